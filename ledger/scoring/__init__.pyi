@@ -48,13 +48,8 @@ from .rankings import (
     ranking as ranking,
     ranking_times as ranking_times,
 )
-from .score import (
-    HIGHER_IS_BETTER as HIGHER_IS_BETTER,
-    UNSCORED as UNSCORED,
-    ScoreOptions as ScoreOptions,
-    confusion as confusion,
-    score as score,
-)
+from .score import UNSCORED as UNSCORED, ScoreOptions as ScoreOptions, confusion as confusion, score as score
+from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER, ScoringOptions as ScoringOptions
 from .timeliness import (
     CASE_CODE as CASE_CODE,
     CHOICES as CHOICES,

@@ -16,7 +16,8 @@ from ledger.records import DAY, SECOND
 from ledger.scoring.classification import LabelScore
 from ledger.scoring.metrics import with_metrics
 from ledger.scoring.pairs import STATUS, Grading, loaded_for, pair
-from ledger.scoring.score import HIGHER_IS_BETTER, RANKED_BY, Score, score
+from ledger.scoring.score import RANKED_BY, Score, score
+from ledger.scoring.scored import HIGHER_IS_BETTER
 from ledger.scoring.truth import both_series
 
 _ENTRANT = ["model", "provider"]

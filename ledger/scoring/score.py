@@ -3,30 +3,36 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import msgspec
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from ledger.asof import Where, WhereOptions, coded, conditions_of, distinct, joined
+from ledger.asof import conditions_of
 from ledger.core import Answer, View
-from ledger.errors import BadUsage, counted, listing, suggestion
-from ledger.options import Names, about, spelled, takes
-from ledger.records import Task, written
+from ledger.errors import BadUsage, counted, listing
+from ledger.options import about, takes
+from ledger.records import Task
 from ledger.scoring.classification import Confusion, LabelScore, Responses, label_tasks
-from ledger.scoring.cutoffs import as_claimed, by_then
 from ledger.scoring.disclaimers import disclaimer_notes
-from ledger.scoring.metrics import METRICS, with_metrics
-from ledger.scoring.pairs import NOT_SCORED, STATUS, Grading, loaded_for, pair
+from ledger.scoring.metrics import METRICS
+from ledger.scoring.pairs import NOT_SCORED, STATUS
+from ledger.scoring.scored import (
+    ENTRY,
+    HIGHER_IS_BETTER,
+    SHOWN,
+    GroupOptions,
+    Scored,
+    ScoringOptions,
+    check_baseline,
+    scored,
+)
 from ledger.scoring.timeliness import UNVERIFIED
-from ledger.scoring.truth import BY_ORACLE, IN_OTHER, OBSERVED_LABEL, Truth, both_series
+from ledger.scoring.truth import BY_ORACLE, IN_OTHER, Truth
 from ledger.stats import Floats, relative_skill
 from ledger.tables import twin_notes
 
-_SAME_QUESTION = coded("_case", "_dims")
 # Models are ranked by the first of these that they have.
 RANKED_BY = ("relative_wis", "wis", "crps", "rps", "brier", "mae", "accuracy")
-HIGHER_IS_BETTER = ("accuracy",)
 UNSCORED = (*NOT_SCORED, "unverified", "pending_in_other")
 
 
@@ -68,12 +74,7 @@ class Score(Struct, frozen=True, kw_only=True):
     pending_in_other: int = 0
 
 
-class ConfusionOptions(Grading, frozen=True, kw_only=True):
-    by: Annotated[Names, about("Group by these fields, as well as by model, task and output type.", "FIELD,…")] = ()
-    where: Annotated[Where | None, WhereOptions] = None
-
-
-class ScoreOptions(ConfusionOptions, frozen=True, kw_only=True):
+class ScoreOptions(ScoringOptions, frozen=True, kw_only=True):
     baseline: Annotated[str | None, about("Add `relative_wis`, scaled so that this model has 1.", "MODEL")] = None
 
 
@@ -94,8 +95,8 @@ def score(view: View, options: ScoreOptions) -> Answer[Score | LabelScore]:
     return Answer([*others, *responses.scores()], view.receipt, list(dict.fromkeys((*notes, *responses.notes))))
 
 
-@takes(ConfusionOptions)
-def confusion(view: View, options: ConfusionOptions) -> Answer[Confusion]:
+@takes(GroupOptions)
+def confusion(view: View, options: GroupOptions) -> Answer[Confusion]:
     """The confusion table of each task that declares its labels, a row for each cell, graded as `score` grades."""
     if not label_tasks(view):
         raise BadUsage("a confusion table needs a task record that declares its `labels`")
@@ -104,29 +105,13 @@ def confusion(view: View, options: ConfusionOptions) -> Answer[Confusion]:
 
 def _mean_scores(view: View, options: ScoreOptions) -> Answer[Score]:
     """The best score in each group comes first."""
-    where, baseline = conditions_of(options.where), options.baseline
-    fields = [name for name in options.by if name not in ("model", "task", "output_type")]
-    # With `state`, because a failure can be counted under another output type.
-    entry = coded("model", "task", "output_type", "state", "provider", *fields)
-    paired, notes = pair(view, options, where, [*fields, entry, *([_SAME_QUESTION] if baseline else ())])
-    deliveries = distinct(paired, entry, ["model", "task", "provider"]).drop(entry).unique()
-    if "provider" not in fields and deliveries.select("model", "task").is_duplicated().any():
-        fields.append("provider")
-        notes.append("Several providers deliver one model's predictions, so each provider has its own rows")
-    if baseline is not None and baseline not in paired["model"]:
-        models = as_claimed(view).timeline("prediction").history(["model"])["model"].unique().sort().to_list()
-        if baseline not in models:
-            hint = suggestion(baseline, models)
-            raise BadUsage(f"{spelled('baseline')}: no prediction has the model {baseline!r}{by_then(view)}. {hint}")
-        notes.append(f"The baseline, {baseline}, has no prediction among these, so there is no relative WIS")
-    if (outcomes_as_of := options.outcomes_as_of) is not None:
-        vintage = {"first": "as first released", "latest": "as last revised"}.get(str(outcomes_as_of))
-        notes.append(f"Graded with outcomes {vintage or f'as of {written(outcomes_as_of)}'}")
-
-    scope = ["task", "output_type", *(name for name in fields if name != "provider")]
-    scored = with_metrics(paired, view.timeline("prediction").numbers(loaded_for(where)))
-    notes += _remarks(view, scored)
-    table = _means(scored, entry, scope, ["model", *(name for name in fields if name == "provider")], baseline)
+    baseline = options.baseline
+    found = scored(view, options, compared=baseline is not None)
+    scope, fields, notes = found.scope, found.fields, found.notes
+    if baseline is not None and baseline not in found.entries["model"]:
+        check_baseline(view, baseline)
+        notes.append(f"The baseline, {baseline}, has no prediction among these, so there is no relative skill")
+    table = _means(found, baseline).filter(found.entries[SHOWN])
     of_hubs = [task.task for task in view.declarations(Task) if task.case_fields]
     has_series = pl.col("task").is_in(of_hubs) | (options.truth is not None)
     truth = pl.when(pl.col("truth") > 0).then(pl.lit("oracle")).when(has_series).then(pl.lit("time-series"))
@@ -144,13 +129,9 @@ def _by(name: str) -> str:
     return name if name in ("model", "task", "output_type") else f"_by_{name}"
 
 
-def _means(
-    scored: pl.DataFrame, entry: str, scope: list[str], entrant: list[str], baseline: str | None
-) -> pl.DataFrame:
-    keys = [*scope, *entrant]
-    groups = distinct(scored, entry, keys).select(keys).unique().sort(keys).with_row_index("_group")
-    scored = joined(scored, entry, groups, keys)
-    group, counts = scored["_group"].cast(pl.Int64).to_numpy(), scored[STATUS] == "scored"
+def _means(found: Scored, baseline: str | None) -> pl.DataFrame:
+    keys, groups, scored = [*found.scope, *found.entrant], found.entries, found.frame
+    group, counts = scored[ENTRY].to_numpy(), scored[STATUS] == "scored"
 
     def total(values: pl.Series) -> Floats:
         # In row order, unlike a parallel group-by, so that the same receipt gives the same last digit.
@@ -171,53 +152,20 @@ def _means(
             have_it = n if values.count() == n.sum() else total(values.is_not_null())
             np.divide(total(values), n, out=means[name], where=(have_it == n) & (n > 0))
     means["mae"], means["rmse"] = means.pop("absolute_error"), np.sqrt(means.pop("squared_error"))
-    means["relative_wis"] = _relative_wis(scored, groups, scope, baseline)
+    means["relative_wis"] = _relative_wis(found, baseline)
     return groups.select(pl.col(name).alias(_by(name)) for name in keys).with_columns(
         *(pl.Series(name, values).cast(pl.Int64) for name, values in columns.items()),
         *(pl.Series(name, values, nan_to_null=True) for name, values in means.items()),
     )
 
 
-def _relative_wis(scored: pl.DataFrame, groups: pl.DataFrame, scope: list[str], baseline: str | None) -> Floats:
-    relative = np.full(groups.height, np.nan)
-    if baseline is None:
-        return relative
-    baselines = groups.filter(pl.col("model") == baseline)["_group"].to_numpy()
-    with_wis = scored.select(*scope, "_group", _SAME_QUESTION, "_wis").drop_nulls("_wis")
-    for rows in with_wis.partition_by(scope):
-        entrants, entrant = np.unique(rows["_group"].to_numpy(), return_inverse=True)
-        if (found := np.flatnonzero(np.isin(entrants, baselines))).size == 1:
-            questions, column = np.unique(rows[_SAME_QUESTION].to_numpy(), return_inverse=True)
-            matrix = np.full((len(entrants), len(questions)), np.nan)
-            matrix[entrant, column] = rows["_wis"].to_numpy()
-            relative[entrants] = relative_skill(matrix, int(found[0]))
+def _relative_wis(found: Scored, baseline: str | None) -> Floats:
+    relative = np.full(found.entries.height, np.nan)
+    is_baseline = (found.entries["model"] == baseline).to_numpy() if baseline else None
+    for contest in found.contests() if is_baseline is not None else ():
+        if contest.metric == "wis" and (at := np.flatnonzero(is_baseline[contest.entries])).size == 1:
+            relative[contest.entries] = relative_skill(contest.scores, int(at[0]))
     return relative
-
-
-def _remarks(view: View, scored: pl.DataFrame) -> Iterator[str]:
-    """Notes on scores that are right by the rules, but probably not what the user meant."""
-    yield from _cases_that_never_meet(view, scored)
-    if scored["_log_score"].count():
-        surprises = scored.filter(pl.col("_log_score").is_infinite(), pl.col("output_type") == "pmf")
-        if labels := surprises[OBSERVED_LABEL].drop_nulls().unique().sort().to_list():
-            yield f"Some predictions gave no chance to what happened, or spell it differently: {listing(labels)}"
-    if scored["_wis"].count() and scored["_length"].min() != scored["_length"].max():
-        lengths = scored.select("task", "output_type", "_length", "_wis").drop_nulls().drop("_wis").unique()
-        if tasks := lengths.filter(pl.struct("task", "output_type").is_duplicated())["task"].unique().sort().to_list():
-            yield f"Predictions have different numbers of quantiles, so their WIS is not comparable: {listing(tasks)}"
-
-
-def _cases_that_never_meet(view: View, scored: pl.DataFrame) -> Iterator[str]:
-    waiting = scored.select("task", "_case", STATUS).filter(pl.col(STATUS) == "pending")
-    if waiting.is_empty():
-        return
-    waiting = waiting.unique("task", keep="first")
-    outcomes = both_series(view, ["task", "_case"]).unique("task", keep="last")
-    for task, case, other in waiting.join(outcomes, "task").select("task", "_case", "_case_right").sort("task").rows():
-        ours, theirs = (list(msgspec.json.decode(text)) for text in (case, other))
-        if ours != theirs:
-            names = f"predictions name a case by {listing(ours)} and outcomes by {listing(theirs)}"
-            yield f"In {task}, {names}, so they never meet"
 
 
 def _truth_notes(scores: pl.DataFrame) -> Iterator[str]:
