@@ -27,6 +27,7 @@ from .exchange import (
     export as export,
     import_files as import_files,
     import_frame as import_frame,
+    import_log as import_log,
     reproduce as reproduce,
     stale as stale,
     validate as validate,

@@ -25,5 +25,6 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     beside=lazy(__name__, ".files:same_run"),
+    as_file=lazy(__name__, ".returned:as_file"),
     import_options=RunOptions,
 )

@@ -33,6 +33,7 @@ from .import_ import (
     import_frame as import_frame,
     recognised as recognised,
 )
+from .import_log import import_log as import_log
 from .job import STILL_VOID as STILL_VOID, Finding as Finding, ImportJob as ImportJob, ImportReport as ImportReport
 from .output import whole_output as whole_output
 from .reproduce import reproduce as reproduce

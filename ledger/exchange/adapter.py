@@ -58,6 +58,8 @@ class Adapter(Struct, Generic[Import, Export], frozen=True, kw_only=True):
     read: Callable[["ImportJob", Path, Import], None] | None = None
     # arrange(paths, options) gives one import's paths in the order to read them, where that is not the order found.
     arrange: Callable[[Sequence[Path], Import], Sequence[Path]] | None = None
+    # as_file(log) gives a file name and bytes for the object that the tool returns in Python, and None for any other.
+    as_file: Callable[[Any], tuple[str, bytes] | None] | None = None
     # write(view, path, options) makes a file or folder at `path`, and gives notes for the user.
     write: Callable[["View", Path, Export], Sequence[str]] | None = None
     # continues(view, path) says that an existing output is this ledger's own earlier export, to replace unasked.
