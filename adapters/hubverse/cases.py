@@ -86,7 +86,7 @@ class Cases:
         kept = {self.date_field, *self.observed_by, *(self._horizons if target and target.is_categorical else ())}
         if target and not (self.date_field in target.values or self.horizon_in(target.values)):
             kept.update(self._oracle_rounds)
-        return tuple(name for name in present if name in kept or not (name in apart or name.startswith("scenario")))
+        return tuple(name for name in present if name in kept or not (name in apart or is_scenario(name)))
 
     def observe(self, series: Collection[str] | None, oracle: Collection[str] | None) -> None:
         """Learn from the target data's columns whether the hub has observations of its own for each round."""
@@ -209,6 +209,10 @@ class Cases:
         }
         unit = pl.col(TASK).replace_strict(units, default=None, return_dtype=pl.String)
         return frame.with_columns(target_date(round_.origin, pl.coalesce(horizons), unit).alias(self.date_field))
+
+
+def is_scenario(task_id: str) -> bool:
+    return task_id.startswith("scenario")
 
 
 @lru_cache(maxsize=4096)

@@ -11,7 +11,9 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ledger import BadUsage, Refused
-from ledger.kit import decode, parse_json, written
+from ledger.kit import decode, is_time, parse_json, written
+
+from ..long_form import number_in
 
 TASKS, ADMIN, TARGET_DATA = "hub-config/tasks.json", "hub-config/admin.json", "hub-config/target-data.json"
 CONFIG_FILES = (ADMIN, TASKS, TARGET_DATA, "hub-config/model-metadata-schema.json")
@@ -119,6 +121,30 @@ class Target:
         self.is_categorical = self.has_categories or self.ids.keys() == {"pmf"}
 
     @property
+    def required_levels(self) -> list[float]:
+        """The quantile levels that all of its rounds require, among those that require any."""
+        kinds = (task.output_type["quantile"] for task in self.model_tasks if "quantile" in task.output_type)
+        required = [set(map(number_in, kind.output_type_id.required_values)) for kind in kinds]
+        shared = set.intersection(*filter(None, required)) if any(required) else set()
+        return sorted(level for level in shared if level is not None and 0 <= level <= 1)
+
+    @property
+    def ordinal_categories(self) -> list[str]:
+        """From the lowest. A category that only some rounds have goes after the one that it follows there."""
+        if self.metadata.target_type not in ("ordinal", "date"):
+            return []
+        order: list[str] = []
+        for kind in (task.output_type["pmf"] for task in self.model_tasks if "pmf" in task.output_type):
+            names = kind.output_type_id.values
+            place = next((order.index(name) for name in names if name in order), len(order))
+            for name in names:
+                if name not in order:
+                    order.insert(place, name)
+                place = order.index(name) + 1
+        # Days have an order of their own, however they are listed.
+        return sorted(order) if all(map(is_time, order)) else order
+
+    @property
     def constants(self) -> dict[str, str]:
         """The task ids that can have but one value, and so need no column."""
         return {name: self.values[name][0] for name in self.needed if len(self.values[name]) == 1}
@@ -176,7 +202,7 @@ class Round(Struct, dict=True):
     def derived(self) -> list[str]:
         return listed(self.derived_task_ids)
 
-    def deadline(self, round_id: str, first_row: dict[str, Any], zone: str) -> str | None:
+    def deadline(self, round_id: str, first_row: Mapping[str, Any], zone: str) -> str | None:
         """The end of the last day for submissions, in the hub's time zone."""
         due = self.submissions_due
         if due is None:
@@ -185,7 +211,9 @@ class Round(Struct, dict=True):
             if isinstance(due.end, str):
                 day = date.fromisoformat(due.end)
             else:
-                day = date.fromisoformat(first_row.get(due.relative_to or "") or round_id) + timedelta(due.end)
+                listed = self.values.get(due.relative_to or "", [])
+                start = first_row.get(due.relative_to or "") or (listed[0] if len(listed) == 1 else round_id)
+                day = date.fromisoformat(start) + timedelta(due.end)
             return written(f"{day}T23:59:59", zone)
         except (ValueError, BadUsage):
             return None  # With an unknown day or time zone there is no deadline to go by.

@@ -9,6 +9,7 @@ from ledger.kit import Table, TableOptions, digest_of, located
 
 from .cases import Cases
 from .config import TARGET_DATA, TASKS, TargetData, Tasks, parse_config, parse_tasks
+from .declarations import Declarations
 from .history import History, KeptFile
 from .layout import ORACLE, TIME_SERIES, dataset_of
 from .recorder import Recorder
@@ -33,17 +34,15 @@ class Hub:
         observed = [name for table in (series, oracle) if table is not None for name in table.columns]
         self.cases = Cases([renames.tasks(version) for version in versions], renames, self._date_column(), observed)
         self.cases.observe(self._timing_in(series), self._timing_in(oracle))
+        self._declarations = Declarations(self.cases, history.admin.timezone)
 
     def version_at(self, commit: str | None) -> int:
         """Which of `cases.versions` was in force. With no commit of the history, that is today's."""
         return self._in_force.get(commit, self._in_force[None])
 
     def declarations(self, digest: str) -> list[Task]:
-        """The targets of one tasks.json and of those before it, since a target that is dropped keeps its forecasts."""
-        versions = self.cases.versions[: self._digests.get(digest, -1) + 1]
-        return [
-            self.cases.declaration(name) for name in dict.fromkeys(n for version in versions for n in version.targets)
-        ]
+        """The tasks, as the tasks.json with this digest declares them."""
+        return self._declarations.at(self._digests.get(digest, -1))
 
     def reading(self) -> dict[str, str]:
         """All that the keys of its records depend on. While each entry stays the same, what is held stays right."""

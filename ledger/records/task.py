@@ -1,7 +1,8 @@
 from typing import Literal
 
-from ledger.errors import Refused, listing
-from ledger.records.base import Name, Record
+from ledger.errors import BadUsage, Refused, listing, located
+from ledger.records.base import Name, Number, Record
+from ledger.records.clocks import bounds, written
 from ledger.records.outcome import Outcome
 from ledger.records.prediction import Prediction
 
@@ -13,6 +14,11 @@ class Task(Record, tag="task", kw_only=True, frozen=True):
     A case names its unit in the field `unit`.
     On the `scale` of categories, an outcome that is only a number grades nothing. On that of shares, counts are
     divided by their total over the case's `part_field`.
+
+    A forecast's round is its value of the first of the `round_fields` that it has. `deadlines` gives each round's last
+    moment for submissions, and a round that is named by a date ends with that day in the time `zone`, by default UTC.
+    `quantile_levels` are those that every forecast must give, `categories` are ordinal ones from the lowest, and
+    `scenario_fields` name the scenario that a projection assumes.
     """
 
     key_fields = ("task",)
@@ -23,6 +29,12 @@ class Task(Record, tag="task", kw_only=True, frozen=True):
     unit: str | None = None
     prospective: bool = False
     case_fields: tuple[Name, ...] = ()
+    round_fields: tuple[Name, ...] = ()
+    deadlines: dict[Name, str] | None = None
+    zone: Name | None = None
+    scenario_fields: tuple[Name, ...] = ()
+    quantile_levels: tuple[Number, ...] = ()
+    categories: tuple[Name, ...] = ()
     scale: Literal["category", "share"] | None = None
     part_field: Name | None = None
     labels: tuple[Name, ...] = ()
@@ -33,11 +45,23 @@ class Task(Record, tag="task", kw_only=True, frozen=True):
     disclaimer: str | None = None
 
     def check(self) -> None:
-        for field, names in (("labels", self.labels), ("units", self.units)):
+        for field in ("labels", "units", "round_fields", "scenario_fields", "quantile_levels", "categories"):
+            names = getattr(self, field)
             if len(set(names)) < len(names):
                 raise Refused(f"{field}: {max(names, key=names.count)!r} is there twice")
         if unknown := set(self.whole_units) - set(self.units):
             raise Refused(f"whole_units: {min(unknown)!r} is not one of the `units`")
+        if outside := [level for level in self.quantile_levels if not 0 <= level <= 1]:
+            raise Refused(f"quantile_levels: {outside[0]} is not a number from 0 to 1")
+        if self.deadlines and not self.round_fields:
+            raise Refused("deadlines: they need `round_fields`, to say which round a forecast belongs to")
+        for name, deadline in (self.deadlines or {}).items():
+            with located(f"deadlines: {name}"):
+                bounds(deadline)
+        try:
+            written("2000-01-01T12:00", self.zone)
+        except BadUsage as error:
+            raise Refused(f"zone: {error}") from None
 
     def check_member(self, record: Prediction | Outcome) -> None:
         """Raise `Refused` for a prediction or a reference that breaks what this task declares."""

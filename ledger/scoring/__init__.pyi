@@ -48,6 +48,12 @@ from .rankings import (
     ranking as ranking,
     ranking_times as ranking_times,
 )
+from .rounds import (
+    ROUND as ROUND,
+    ROUND_COLUMNS as ROUND_COLUMNS,
+    ROUND_ORDER as ROUND_ORDER,
+    with_rounds as with_rounds,
+)
 from .score import UNSCORED as UNSCORED, ScoreOptions as ScoreOptions, confusion as confusion, score as score
 from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER, ScoringOptions as ScoringOptions
 from .timeliness import (
