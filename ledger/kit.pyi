@@ -27,7 +27,9 @@ from ledger.behaviour import (
 from ledger.benchmarks import (
     HIT_FREE_SUBSETS as HIT_FREE_SUBSETS,
     ITEM_COLUMNS as ITEM_COLUMNS,
+    MODEL_SETTINGS as MODEL_SETTINGS,
     PROTOCOLS as PROTOCOLS,
+    TASK_SETTINGS as TASK_SETTINGS,
     TRUTH as TRUTH,
     Aggregation as Aggregation,
     Cell as Cell,
@@ -65,6 +67,8 @@ from ledger.benchmarks import (
     protocol_named as protocol_named,
     result_history as result_history,
     run_cells as run_cells,
+    safe_settings as safe_settings,
+    step_of as step_of,
     strings_in as strings_in,
     under_protocol as under_protocol,
     value_of as value_of,

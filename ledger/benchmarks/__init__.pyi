@@ -38,7 +38,14 @@ from .records import (
     Unit as Unit,
 )
 from .reruns import supersede_reason as supersede_reason, take_cells as take_cells
-from .result import Reference as Reference, Result as Result, is_metric as is_metric, metric_label as metric_label
+from .result import (
+    Reference as Reference,
+    Result as Result,
+    is_metric as is_metric,
+    metric_label as metric_label,
+    step_of as step_of,
+)
 from .run import CheckedRun as CheckedRun, Reported as Reported, agrees as agrees, record_result as record_result
 from .scans import import_hits as import_hits, scan_corpus as scan_corpus
+from .settings import MODEL_SETTINGS as MODEL_SETTINGS, TASK_SETTINGS as TASK_SETTINGS, safe_settings as safe_settings
 from .verdicts import Judge as Judge, Judgement as Judgement

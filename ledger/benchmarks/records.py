@@ -19,7 +19,7 @@ Unit = Literal["percent", "score", "byte_ppl"]
 class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     """A model minus a reference model, on the items that they share. Its verdict is worked out in each view."""
 
-    key_fields = ("model", "model_ref", *CELL_FIELDS[1:], "revision_ref", "subset", "run")
+    key_fields = ("model", "model_ref", *CELL_FIELDS[1:], "revision_ref", "variant_ref", "subset", "run")
     detail_fields = (
         *("revision", "revision_ref", "method", "unit", "higher_is_better", "results", "scans", "claims"),
         "run",
@@ -34,6 +34,8 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     filter: Name | None = None
     revision: str | None = None
     revision_ref: str | None = None
+    variant: Name | None = None
+    variant_ref: Name | None = None
     shots: Count | None = None
     limit: Count | None = None
     setup: Name | None = None

@@ -9,11 +9,12 @@ from typing import Annotated, Any, Literal, Self
 
 from blake3 import blake3
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import fields as struct_fields, replace
 
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
-from ledger.errors import Refused
-from ledger.records import Contender, Count, Digest, Fields, Name, Number, Record, canonical_json, own_fields
+from ledger.benchmarks.settings import MODEL_SETTINGS, TASK_SETTINGS, safe_settings, settings_text
+from ledger.errors import Refused, suggestion
+from ledger.records import Contender, Count, Digest, Fields, Labels, Name, Number, Record, canonical_json, own_fields
 
 Placeholder = Literal[
     "not_run", "unsupported", "blocked_access", "blocked_runtime", "blocked_security", "blocked_judge"
@@ -23,13 +24,18 @@ Kind = Literal["measurement", "synthetic"]
 Method = Literal["paired_bootstrap", "paired_cluster_bootstrap"]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
-CELL_FIELDS = ("model", "task", "metric", "filter", "revision", "shots", "limit", "setup", "protocol", "kind")
+CELL_FIELDS = (
+    *("model", "task", "metric", "filter", "revision", "variant"),
+    *("shots", "limit", "setup", "protocol", "kind"),
+)
 
 _LOWER_IS_BETTER = re.compile(
     r"perplexity|bits_per|pct_stereotype|likelihood_diff|"
     r"(^|[^a-z])(ppl|bpb|loss|nll|errors?|mae|mape|r?mse|[wc]?er|ter|brier|ece|latency)($|[^a-z])"
 )
 _SHORTEST_COMMIT = 7
+_STEP = re.compile(r"(?:^|[-_/+])(?:(?:global_?)?step|checkpoint|ckpt|iter(?:ation)?)[-_]?(\d{1,15})(?:$|[-_/+])")
+_SETTINGS = (("model_settings", "variant", MODEL_SETTINGS), ("task_settings", "setup", TASK_SETTINGS))
 _FROM_VALUE = ("lower", "upper", "method", "stderr")
 
 
@@ -61,6 +67,36 @@ def complete_cell(fields: Fields) -> None:
         fields["kind"] = "synthetic"
 
 
+def step_of(revision: str | None) -> int | None:
+    """The training step that a revision names, as `step1000` and `checkpoint-1000` do."""
+    found = _STEP.search(revision or "")
+    return int(found[1]) if found else None
+
+
+def _complete_step(fields: Fields) -> None:
+    """Two steps are two sets of weights, so the revision, which is in the key, always says the step."""
+    revision, step = fields.get("revision"), fields.get("step")
+    if not isinstance(revision, str | None):
+        return
+    named = step_of(revision)
+    if step is None:
+        fields["step"] = named
+    elif named is None and revision != str(step):
+        fields["revision"] = f"{revision}+step{step}" if revision else f"step{step}"
+    elif named not in (None, step):
+        raise Refused(f"step: it is {step}, but the revision {revision} names step {named}")
+
+
+def _complete_settings(fields: Fields) -> None:
+    for field, derived, known in _SETTINGS:
+        if isinstance(given := fields.get(field), dict):
+            # To drop a name would merge runs that differ in it.
+            if unknown := [name for name in given if name not in known]:
+                raise Refused(f"{field}: {unknown[0]!r} is no known setting. {suggestion(unknown[0], list(known))}")
+            fields[field] = safe_settings(given, known)
+            fields[derived] = fields.get(derived) or settings_text(fields[field])
+
+
 def metric_label(metric: str | None, filter: str | None) -> str:
     """A metric with its filter, as in `acc,none`."""
     return ",".join(part for part in (metric, filter) if part)
@@ -73,7 +109,7 @@ def is_model(name: str, model: str, revision: str | None) -> bool:
     wanted = name[len(model) + 1 :]
     parts = (revision, *revision.split("+"))
     is_commit = len(wanted) >= _SHORTEST_COMMIT and any(len(part) == 40 and part.startswith(wanted) for part in parts)
-    return is_commit or wanted in parts
+    return is_commit or wanted in parts or wanted == str(step_of(revision))
 
 
 def is_metric(name: str, metric: str | None, filter: str | None) -> bool:
@@ -88,7 +124,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     detail_fields = (
         *("method", "stderr", "higher_is_better", "n_population", "n_selected", "reference", "subtasks", "items"),
         *("texts", "items_sha256", "ids_sha256", "runner_sha256", "base_items", "base_sha256", "patches", "claims"),
-        *("unit", "run", "revision"),
+        *("unit", "run", "revision", "model_settings", "task_settings", "harness", "step"),
     )
 
     model: Name
@@ -97,6 +133,8 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     metric: Name | None = None
     filter: Name | None = None
     revision: str | None = None
+    # Unless they are given, `variant` follows from `model_settings`, and `setup` from `task_settings`.
+    variant: Name | None = None
     shots: Count | None = None
     limit: Count | None = None
     setup: Name | None = None
@@ -135,15 +173,25 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     patches: tuple[Patch, ...] = ()
     # What a results document says of this cell, and the ledger cannot work out again.
     claims: dict[str, Any] | None = None
+    # What was run, and what was asked. Empty means all defaults, and None that they were not recorded.
+    model_settings: Labels | None = None
+    task_settings: Labels | None = None
+    # The tool that ran it and its version, such as `lm-eval 0.4.13`.
+    harness: Name | None = None
+    step: Count | None = None
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
         complete_cell(fields)
+        _complete_settings(fields)
+        _complete_step(fields)
         if fields.get("higher_is_better") is None:
             fields["higher_is_better"] = not _LOWER_IS_BETTER.search(str(fields.get("metric")).lower())
 
     @classmethod
     def revise(cls, old: Fields, changes: Fields) -> Fields:
+        if "revision" in changes:
+            old = old | {"step": None}
         if changes.get("state", "ok") != "ok":
             return old | dict.fromkeys(("value", *_FROM_VALUE)) | changes
         if "items" not in changes and changes.get("value", old.get("value")) != old.get("value"):
@@ -201,7 +249,9 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
         """A digest that is equal for two results that say the same, whichever run gave them or holds the cell."""
         interval = None if self.items else (self.lower, self.upper)
         # An integer and its float are one value.
-        return blake3(canonical_json((_substance(self), self.value and float(self.value), interval))).hexdigest(12)
+        said = (_first_substance(self), self.value and float(self.value), interval)
+        later = {name: value for name, default in _LATER_SUBSTANCE if (value := getattr(self, name)) != default}
+        return blake3(canonical_json((*said, later) if later else said)).hexdigest(12)
 
     def without_finite_value(self, number: float) -> Self:
         """This result as a failure, because its value is NaN or infinite."""
@@ -235,6 +285,17 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
 
 
 _cell = attrgetter(*CELL_FIELDS, "provider")
-_substance = attrgetter(
-    *(name for name in own_fields(Result) if name not in ("rerun", "run", "value", "lower", "upper"))
+# Contrasts store fingerprints, so this list never changes. A field added since counts only where it is set.
+_FIRST_SUBSTANCE = (
+    *("model", "task", "metric", "filter", "revision", "shots", "limit", "setup", "protocol", "kind", "n_scored"),
+    *("state", "cause", "samples", "reported", "recomputed", "unit", "higher_is_better", "method", "stderr"),
+    *("n_population", "n_selected", "reference", "subtasks", "items", "texts", "items_sha256", "ids_sha256"),
+    *("runner_sha256", "base_items", "base_sha256", "patches", "claims"),
 )
+_NO_SUBSTANCE = ("rerun", "run", "value", "lower", "upper", "model_settings", "task_settings", "harness", "step")
+_first_substance = attrgetter(*_FIRST_SUBSTANCE)
+_LATER_SUBSTANCE = [
+    (field.name, field.default)
+    for field in struct_fields(Result)
+    if field.name in own_fields(Result) and field.name not in (*_FIRST_SUBSTANCE, *_NO_SUBSTANCE)
+]

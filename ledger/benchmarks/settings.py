@@ -1,0 +1,105 @@
+"""The settings that change a score: what was run makes a model's variant, and what was asked a task's setup.
+
+Events are never erased, so only the names listed here are stored, and only short plain values as they are.
+"""
+
+import re
+from collections.abc import Mapping
+
+from blake3 import blake3
+from msgspec import Struct
+
+from ledger.records import Labels, canonical_json
+
+
+class Setting(Struct, frozen=True):
+    """How one setting is stored and compared."""
+
+    # The values, as stored text, that mean the same as leaving it out.
+    defaults: tuple[str, ...] = ()
+    # It can hold anything, a secret too, so it is stored as a digest however short it is.
+    free_text: bool = False
+    # Every run has one, so where it is absent it was not recorded. Any other setting was then at its default.
+    always: bool = False
+
+
+MODEL_SETTINGS = {
+    "weights": Setting(),
+    "quantisation": Setting(),
+    "dtype": Setting(("auto",)),
+    "adapter": Setting(),
+    "delta": Setting(),
+    "checkpoint": Setting(),
+    "tokenizer": Setting(),
+    "max_length": Setting(),
+    "chat_template": Setting(free_text=True),
+    "system_prompt": Setting(free_text=True),
+    "do_sample": Setting(),
+    "temperature": Setting(),
+    "top_p": Setting(("1",)),
+    "top_k": Setting(),
+    "min_p": Setting(("0",)),
+    "num_beams": Setting(("1",)),
+    "max_tokens": Setting(),
+    "frequency_penalty": Setting(("0",)),
+    "presence_penalty": Setting(("0",)),
+    "repetition_penalty": Setting(("1",)),
+    "stop": Setting(free_text=True),
+    "sampling": Setting(free_text=True),
+    "reasoning_effort": Setting(),
+    "reasoning_tokens": Setting(),
+    "solver": Setting(),
+    "solver_arguments": Setting(free_text=True),
+    "epochs": Setting(("1",)),
+}
+TASK_SETTINGS = {
+    "task_version": Setting(always=True),
+    "prompt": Setting(free_text=True, always=True),
+    "data": Setting(always=True),
+    "data_revision": Setting(),
+    "split": Setting(always=True),
+    "subset": Setting(),
+    "fewshot": Setting(free_text=True),
+    "generation": Setting(free_text=True),
+    "scorer": Setting(always=True),
+    "scorer_arguments": Setting(free_text=True),
+    "arguments": Setting(free_text=True),
+}
+
+# No `+`, `=`, comma or space, which part labels and lists, and no `@` or `?`, which mark a URL's credentials.
+_PLAIN = re.compile(r"[\w./:-]{1,48}")
+_DIGESTED = re.compile(r"([\w.-]{1,48})?#[0-9a-f]{8}")
+_PATH = re.compile(r"[\w./\\ =,+~-]*[/\\]([\w.-]{1,48})/?")
+
+
+def safe_settings(raw: Mapping[str, object], known: Mapping[str, Setting]) -> Labels:
+    """The settings among `raw` that `known` lists, as text that is safe to store. `known` is one of the two lists.
+
+    None, False, empty values and defaults are left out. Long or free text becomes a digest such as `#1a2b3c4d`.
+    """
+    given = {name: raw[name] for name in known if _is_set(raw.get(name))}
+    texts = {name: _text(value, known[name]) for name, value in given.items()}
+    return {name: text for name, text in texts.items() if text not in known[name].defaults}
+
+
+def _is_set(value: object) -> bool:
+    return value is not None and value is not False and value not in ("", [], (), {})
+
+
+def _text(value: object, setting: Setting) -> str:
+    if value is True or value == "true":
+        return "true"
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    words = value if isinstance(value, list | tuple) else [value]
+    plain = ":".join(map(str, words)) if all(isinstance(word, str | int | float) for word in words) else ""
+    if _DIGESTED.fullmatch(plain) or (_PLAIN.fullmatch(plain) and "://" not in plain and not setting.free_text):
+        return plain
+    # A long path is still known by its last part.
+    path = None if setting.free_text else _PATH.fullmatch(plain)
+    return f"{path[1] if path else ''}#{blake3(canonical_json(value)).hexdigest(4)}"
+
+
+def settings_text(settings: Mapping[str, str]) -> str | None:
+    """Settings as the text of a `variant` or `setup`, such as `dtype=float16+weights=q8.gguf`."""
+    return "+".join(f"{name}={value}" for name, value in sorted(settings.items())) or None
