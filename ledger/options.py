@@ -3,9 +3,21 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from types import NoneType, UnionType
-from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Concatenate,
+    Literal,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+    runtime_checkable,
+)
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -152,6 +164,13 @@ class Options(Struct, frozen=True):
                 structs.force_setattr(self, name, option.converted(plain))
 
 
+@runtime_checkable
+class _Filtered(Protocol):
+    """A `View`, which stands on a higher floor."""
+
+    def name_nearest(self, answer: object, where: Any, unfiltered: Callable[[], Any]) -> None: ...
+
+
 def takes(
     declared: Callable[P, Declared],
 ) -> Callable[[Callable[[Subject, Declared], Result]], Callable[Concatenate[Subject, P], Result]]:
@@ -165,7 +184,13 @@ def takes(
             if not arguments and subject not in keywords:
                 raise TypeError(f"{function.__name__}() needs a {subject}")
             first, *rest = arguments or (keywords.pop(subject),)
-            return function(first, declared(*rest, **keywords))
+            options = declared(*rest, **keywords)
+            answer = function(first, options)
+            if where := getattr(options, "where", None):
+                unfiltered = partial(function, first, structs.replace(options, where=None))
+                if isinstance(first, _Filtered):
+                    first.name_nearest(answer, where, unfiltered)
+            return answer
 
         assert isinstance(declared, type)
         described = "\n".join(f"- `{name}`: {each.description}" for name, each in options_of(declared).items())

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ledger import BadUsage, Refused, View
-from ledger.kit import both_series, counted, listing, progress, spreadsheet_text, suggestion
+from ledger.kit import Conditions, both_series, counted, listing, progress, spreadsheet_text, suggestion
 
 from . import ExportOptions
 from .cases import ROUND_FIELD, Cases
@@ -29,7 +29,7 @@ _HUB_TYPES = ("mean", "median", "quantile", "cdf", "pmf", "sample")
 
 def write(view: View, out: Path, options: ExportOptions) -> list[str]:
     provider, files = _configuration(view, options.provider)
-    where = {"provider": [provider]} if provider else {}
+    where: Conditions = {"provider": [provider]} if provider else {}
     fields = ["model", "output_type", "state", "value", "_case", "_dims", "_ids", "_values"]
     predictions = labelled(view.timeline("prediction"), fields, where)
     notes = [*view.timeline("prediction").notes(where), *view.timeline("outcome").notes()]

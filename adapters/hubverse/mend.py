@@ -179,7 +179,7 @@ class Mending:
         view = job.book.view()
         sources = [source.id for source in view.state("source", theirs) if dataset_of(source.name) == ORACLE]
         if sources:
-            borrowed = view.timeline("outcome").arrivals(["id"], theirs | {"source": sources})["id"]
+            borrowed = view.timeline("outcome").arrivals(["id"], {**theirs, "source": sources})["id"]
             job.count(take_back(job.book, borrowed.to_list(), _REASON))
 
     def _restore(self, held: Held, into: TargetImport) -> None:

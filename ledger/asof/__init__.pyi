@@ -1,5 +1,6 @@
 from .admission import Horizon as Horizon, parse_trust as parse_trust, weak_clock_note as weak_clock_note
 from .codes import coded as coded, columns_coded_by as columns_coded_by, distinct as distinct, joined as joined
+from .comparisons import text_of as text_of
 from .lookup import (
     are_few as are_few,
     current_record as current_record,
@@ -7,6 +8,7 @@ from .lookup import (
     held_values as held_values,
     with_held_spellings as with_held_spellings,
 )
+from .nearest import nearest_notes as nearest_notes
 from .ordered import flattened as flattened, meeting as meeting
 from .timeline import (
     ADMITTED as ADMITTED,

@@ -11,7 +11,7 @@ from itertools import chain, product
 from typing import Any
 
 from ledger.asof.admission import Horizon
-from ledger.asof.where import Conditions
+from ledger.asof.where import Conditions, listed
 from ledger.projections import TYPED_NAMES, VERSION_COLUMNS, WITH_VERSIONS, Index, Layout, Version, by_key
 from ledger.records import END_OF_TIME, canonical_json, decode_event, key_from_fields, shape_tag
 from ledger.store import BODY_BYTES, json_list
@@ -58,8 +58,8 @@ def with_held_spellings(index: Index, conditions: Conditions) -> Conditions:
     if not conditions or not index.database.query("SELECT 1 FROM spellings LIMIT 1"):
         return conditions
     sql = "SELECT DISTINCT text FROM spellings WHERE plain IN (SELECT value FROM json_each(?)) AND field IN (?, ?)"
-    found = {}
-    for column, wanted in conditions.items():
+    found = dict(conditions)
+    for column, wanted in listed(conditions).items():
         held = index.database.query(sql, (json_list(wanted), column, column.partition(".")[2]))
         found[column] = list(dict.fromkeys((*wanted, *chain(*held))))
     return found
@@ -78,7 +78,7 @@ def held_values(
         opening, steps = _template(layout, number)
         names = [column for column, _ in steps]
         paths = [f"$[{at + 2}]" for at, name in enumerate(names) if name in columns]
-        wanted = [(f"$[{names.index(name) + 2}]", json_list(texts)) for name, texts in conditions.items()]
+        wanted = [(f"$[{names.index(name) + 2}]", json_list(texts)) for name, texts in listed(conditions).items()]
         filters = " AND json_extract(key, ?) IN (SELECT value FROM json_each(?))" * len(wanted)
         sql = "SELECT DISTINCT json_extract(key, ?) FROM facts WHERE key >= ? AND key < ? AND position <= ?"
         sql += f" AND position NOT IN (SELECT position FROM voids WHERE voided_by <= ?){filters} LIMIT ?"
@@ -91,7 +91,7 @@ def held_values(
 
 def _ranges(index: Index, layout: Layout, conditions: Conditions) -> Iterator[tuple[str, list[list[str]]]]:
     """Prefixes to scan, each with groups of texts of which a key must contain one."""
-    fixed = {column: _spellings(wanted) for column, wanted in layout.on_key(conditions).items()}
+    fixed = {column: _spellings(wanted) for column, wanted in layout.on_key(listed(conditions)).items()}
     if not fixed:
         yield f"[{_json(layout.type)},", []
         return

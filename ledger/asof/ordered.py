@@ -1,13 +1,14 @@
 """Some facts' versions as columns, each fact's together and in order. A column is loaded when first asked for."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ledger.asof.codes import codes_of, columns_coded_by
-from ledger.asof.where import Conditions, numbers_among
+from ledger.asof.comparisons import Comparisons, numbers_among
+from ledger.asof.where import Conditions
 from ledger.projections import Part
 
 if TYPE_CHECKING:
@@ -93,6 +94,9 @@ def meeting(conditions: Conditions, schema: pl.Schema) -> list[pl.Expr]:
     tests = []
     for name, wanted in conditions.items():
         column = pl.col(name)
+        if isinstance(wanted, Comparisons):
+            tests.append(column.map_batches(partial(_passing, wanted), pl.Boolean))
+            continue
         if schema[name].is_numeric():
             test = column.cast(pl.Float64).is_in(pl.Series(numbers_among(wanted), dtype=pl.Float64).implode())
         elif len(wanted) == 1:
@@ -101,3 +105,10 @@ def meeting(conditions: Conditions, schema: pl.Schema) -> list[pl.Expr]:
             test = column.cast(pl.String).is_in(pl.Series(wanted, dtype=pl.String).implode())
         tests.append(test.fill_null("" in wanted))
     return tests
+
+
+def _passing(wanted: Comparisons, column: pl.Series) -> pl.Series:
+    """A column has few distinct values, so each is put to the same rule as a row's."""
+    distinct = column.drop_nulls().unique()
+    passes = pl.Series([value in wanted for value in distinct], dtype=pl.Boolean)
+    return column.is_in(distinct.filter(passes).implode()).fill_null(None in wanted)

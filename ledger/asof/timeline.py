@@ -65,7 +65,7 @@ class Timeline:
         """Kept between queries. A condition on the key holds for all of a fact or none, so it applies first."""
         position, kept = self._horizon.position, self._segments.derived
         on_key = with_held_spellings(self._segments.index, self.layout.on_key(where))
-        name = (self.layout.type, *((column, *wanted) for column, wanted in sorted(on_key.items())))
+        name = (self.layout.type, repr(sorted(on_key.items())))
         parts = self._segments.parts(self.layout.type, position)
         ordered: Ordered | None = kept.pop(name, None)
         if ordered is None or ordered.source != (position, parts):

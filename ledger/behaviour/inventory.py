@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import polars as pl
 from msgspec import Struct
 
-from ledger.asof import IS_LAST, STANDS, WEAK, conditions_of
+from ledger.asof import IS_LAST, STANDS, WEAK, conditions_of, nearest_notes
 from ledger.behaviour.all_versions import all_versions, check_columns, chosen, hindsight
 from ledger.behaviour.evidence import Evidence
 from ledger.behaviour.options import EvidenceOptions
@@ -73,7 +73,9 @@ def inventory(view: View, options: InventoryOptions) -> Answer[Stock]:
     groups = marked.group_by(pl.struct(fields).alias("group")).agg(**figures).sort("group", nulls_last=True).to_dicts()
     total = marked.select(**figures).row(0, named=True) | {"group": dict.fromkeys(fields, "all")}
     stock = [Stock(**row, task_coverage=f"{row['tasks']}/{tasks}" if tasks else None) for row in (*groups, total)]
-    return Answer(stock, view.receipt, [*evidence.notes, *disclaimer_notes(view)])
+    # The last row is always there, so the answer never counts as empty.
+    nearest = () if groups else nearest_notes(conditions, lambda field: set(all_versions(view, [field])[field]))
+    return Answer(stock, view.receipt, [*evidence.notes, *disclaimer_notes(view), *nearest])
 
 
 def eligible_positions(view: View) -> set[int]:

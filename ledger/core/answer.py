@@ -1,7 +1,7 @@
 """What every read gives back: typed rows, the receipt that reproduces them, and notes on what was left out."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 import msgspec
@@ -61,6 +61,11 @@ class Answer(Sequence[T], Generic[T]):
     def notes(self) -> Sequence[str]:
         """What a reader must know about this answer, such as what was left out."""
         return self._notes
+
+    def note_if_empty(self, notes: Callable[[], Iterable[str]]) -> None:
+        """Add these notes if there are no rows."""
+        if not len(self):
+            self._notes = list(dict.fromkeys((*self._notes, *notes())))
 
     @overload
     def __getitem__(self, index: int) -> T: ...
@@ -130,6 +135,16 @@ def aligned(rows: list[Row], columns: Sequence[str] | None) -> tuple[list[str], 
 
 
 class Streamed(Answer[T]):
+    _if_empty: Callable[[], Iterable[str]] | None = None
+
+    def note_if_empty(self, notes: Callable[[], Iterable[str]]) -> None:
+        # Nothing is read until it is asked for.
+        self._if_empty = self._if_empty or notes
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return list(self._if_empty()) if self._if_empty and next(self.stream()[1], None) is None else []
+
     @abstractmethod
     def stream(self) -> tuple[list[str], Iterator[Row]]:
         """`table`, with each row read only when it is asked for."""

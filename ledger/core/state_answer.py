@@ -73,7 +73,7 @@ class State(Streamed[R]):
         held = [version for history in self.histories for version in history if horizon.trust_needed(version)]
         held = [version for _, version in self._meeting(held, self._key_conditions)]
         needed = {weakness for version in held for weakness in horizon.trust_needed(version)}
-        return [weak_clock_note(len(held), needed, horizon.trust)] if held else []
+        return [weak_clock_note(len(held), needed, horizon.trust)] if held else super().notes
 
     def declared(self) -> list[R]:
         chosen = (self._horizon.current(history) or self._definition(history) for history in self.histories)

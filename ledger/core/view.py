@@ -1,7 +1,7 @@
 """`View`: one fixed moment of one ledger. Every read is a function of a view."""
 
 import builtins
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from importlib import import_module
 from pathlib import Path
@@ -9,8 +9,18 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from msgspec.structs import replace
 
-from ledger.asof import Horizon, Where, conditions_of, current_record, held_values, parse_trust, with_held_spellings
-from ledger.core.answer import Receipt
+from ledger.asof import (
+    Horizon,
+    Where,
+    conditions_of,
+    current_record,
+    held_values,
+    nearest_notes,
+    parse_trust,
+    text_of,
+    with_held_spellings,
+)
+from ledger.core.answer import Answer, Receipt
 from ledger.core.file import LedgerFile
 from ledger.core.ledger_clock import position_at, position_before_transaction
 from ledger.core.state_answer import State
@@ -129,7 +139,7 @@ class View:
         if where and (twice := where.keys() & fields.keys()):
             raise BadUsage(f"{min(twice)} is given both in `where` and as a keyword. Give it once")
         module, _, function = layout.record_class.derived_by.partition(":")
-        return State(
+        state = State[Any](
             self._file.index,
             layout,
             self.horizon,
@@ -139,6 +149,24 @@ class View:
             timeline=lambda: self.timeline(type),
             derive=lambda: getattr(import_module(module), function)(self) if function else {},
         )
+        if conditions:
+            state.note_if_empty(lambda: nearest_notes(conditions, lambda field: self._values(field, [layout.type])))
+        return state
+
+    def name_nearest(self, answer: object, where: Where, unfiltered: Callable[[], Answer[Any]]) -> None:
+        """Have a read's answer name the nearest values, if its filter leaves no row. Every read does this."""
+
+        def values_of(field: str) -> set[object]:
+            in_records = self._values(field, self.types())
+            return in_records or {text_of(row.get(field)) for row in unfiltered().rows()}
+
+        if isinstance(answer, Answer):
+            answer.note_if_empty(lambda: nearest_notes(conditions_of(where), values_of))
+
+    def _values(self, field: str, types: Iterable[str]) -> set[object]:
+        timelines = (self.timeline(name) for name in types if field in self.layout(name).columns)
+        held = (each.arrivals([field])[field] for each in timelines if field in each.columns)
+        return {value for column in held if not column.dtype.is_nested() for value in column.unique()}
 
     @overload
     def get(self, type: builtins.type[R], /, **key: object) -> R | None: ...

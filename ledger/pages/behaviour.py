@@ -3,7 +3,7 @@
 import polars as pl
 from msgspec.structs import replace
 
-from ledger.asof import Conditions
+from ledger.asof import Conditions, meeting
 from ledger.behaviour import HistoryOptions, Run, Windows, window_arrivals
 from ledger.core import View
 from ledger.pages.charts.over_time import window_chart
@@ -89,9 +89,8 @@ def _reported(view: View, where: Conditions) -> pl.DataFrame:
 
 
 def _computed(found: Windows, where: Conditions) -> pl.DataFrame:
-    frame = found.spans.join(found.series, "_series").filter(
-        pl.col("model").is_in(where["model"]) if "model" in where else True
-    )
+    frame = found.spans.join(found.series, "_series")
+    frame = frame.filter(meeting({"model": where["model"]}, frame.schema) if "model" in where else True)
     frame = frame.with_columns(_series=_label(frame, [*found.scope, "provider"]), _arrival=pl.lit("on time"))
     return frame.with_columns(id=None, _arrived=None).sort("_series", "_end")
 

@@ -1,9 +1,9 @@
 """A version as a flat row. The fields of `case`, `dims` and other labels in a key become columns of their own."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,6 +11,7 @@ from ledger.projections.index import Index
 from ledger.projections.versions import Version
 from ledger.records import END_OF_TIME, Event, Record, Shape, own_fields, per_class, record_class, record_time, shortest
 
+T = TypeVar("T")
 Row = dict[str, Any]
 PROVENANCE = (
     *("provider", "available_at", "issued_at", "basis", "origin", "access"),
@@ -107,7 +108,7 @@ class Layout:
     def of(cls, index: Index, type_name: str, position: int, as_of: int = END_OF_TIME) -> "Layout":
         return _layout(type_name, index.shapes(type_name, position, as_of))
 
-    def on_key(self, conditions: dict[str, list[str]]) -> dict[str, list[str]]:
+    def on_key(self, conditions: Mapping[str, T]) -> dict[str, T]:
         """Those of the conditions that are about a fact's key, and so about all of its versions."""
         return {name: wanted for name, wanted in conditions.items() if name in self.key_columns or name == "provider"}
 

@@ -66,6 +66,7 @@ from .parse import (
 )
 from .prediction import (
     PAYLOAD_FIELD as PAYLOAD_FIELD,
+    OutputType as OutputType,
     Prediction as Prediction,
     thresholds_in_order as thresholds_in_order,
 )

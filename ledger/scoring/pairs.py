@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
+from typing import Annotated, get_args
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from ledger.asof import ADMITTED, Conditions, check_fields, coded, columns_coded
 from ledger.core import View
 from ledger.errors import BadUsage
 from ledger.options import Names, Options, about
-from ledger.records import Task, Time, is_time
+from ledger.records import OutputType, Task, Time, is_time
 from ledger.scoring.leakage import leakage_of
 from ledger.scoring.timeliness import CASE_CODE, CLOCKS, HINDSIGHT, versions_to_score
 from ledger.scoring.truth import CASE, OUTCOME_STATE, QUESTION, Truth, chosen_outcomes, preferred_providers
@@ -112,7 +112,9 @@ def with_status(pairs: pl.DataFrame) -> pl.DataFrame:
 
 def loaded_for(where: Conditions) -> Conditions:
     """The conditions that predictions are loaded by: a failure that names no output type may belong to any."""
-    return where | {"output_type": [*where["output_type"], "point"]} if "output_type" in where else where
+    if "output_type" not in where:
+        return where
+    return where | {"output_type": [name for name in get_args(OutputType) if name in where["output_type"]] + ["point"]}
 
 
 def type_of_failure(only_type: pl.Expr, has_labels: pl.Expr) -> pl.Expr:

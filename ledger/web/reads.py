@@ -95,7 +95,8 @@ def _slice(read: Read, view: View, options: Options, cursor: Cursor, limit: int)
         batches = log_batches(view, after=max(options.after, cursor.done), where=options.where)
         entries = list(islice(chain.from_iterable(batches), limit + 1))
         last = entries[limit - 1].position if len(entries) > limit else None
-        return Slice(list(COLUMNS), list(map(flat_row, entries[:limit])), [], last)
+        notes = [] if entries or cursor.done else list(read.function(view, **asdict(options)).notes)
+        return Slice(list(COLUMNS), list(map(flat_row, entries[:limit])), notes, last)
     name = str(replace(cursor, done=0))
     with _answers_lock:
         kept = _answers.pop(name, None)

@@ -66,7 +66,7 @@ def log(view: View, options: LogOptions) -> Answer[Logged]:
 def _check_where(view: View, where: Where | None) -> None:
     if where and (types := view.types()):
         columns = dict.fromkeys((*COLUMNS, *(name for type_name in types for name in view.layout(type_name).columns)))
-        check_fields(where, list(columns), "the log")
+        check_fields(conditions_of(where), list(columns), "the log")
 
 
 def log_batches(view: View, *, after: int = 0, where: Where | None = None) -> Iterator[list[Logged]]:

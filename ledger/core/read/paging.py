@@ -37,5 +37,5 @@ def state_slice(view: View, type: str, where: Conditions, start: int, limit: int
     chosen = positions[start:end].to_list()
     versions = {version.position: version for version in view.versions(chosen)}
     rows = [version_row(event, versions[event.position]) for event in view.events(chosen)]
-    notes = timeline.notes(layout.on_key(where))
+    notes = timeline.notes(layout.on_key(where)) if len(positions) else list(state.notes)
     return Slice(*aligned(rows, layout.columns), notes, end if end < len(positions) else None, len(positions))

@@ -15,7 +15,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ledger.asof import find_histories
+from ledger.asof import Conditions, find_histories
 from ledger.bulk import collector_paused
 from ledger.core.write.conflicts import check_same_basis
 from ledger.core.write.entries import Entry, Links, request_of
@@ -413,7 +413,7 @@ def snapshots_of(book: Writable, provider: str) -> list[Held]:
 
 def _stated(index: Index, provider: str, names: list[str] | None) -> list[Held]:
     """Each as it was first stated, since revising or retracting a snapshot's record changes none of its cells."""
-    key = {"provider": [provider]} | ({"series": names} if names else {})
+    key: Conditions = {"provider": [provider], "series": names} if names else {"provider": [provider]}
     histories = find_histories(index, Layout.of(index, "snapshot", END_OF_TIME), key)
     versions = sorted((version for history in histories for version in history if not version.revises), key=in_order)
     found = starmap(Held, index.with_events(versions, "snapshot"))

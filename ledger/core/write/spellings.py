@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ledger.asof import held_values
+from ledger.asof import Conditions, held_values
 from ledger.errors import Refused
 from ledger.options import spelled
 from ledger.projections import Index, IndexBatch, Layout, Typed, label_column, meaning_of, typed_texts
@@ -118,7 +118,7 @@ class Spellings:
         """The values that a name has in any key, or a label in the keys of its task."""
         if (field, task, most) not in self._values:
             found = self._values[field, task, most] = set()
-            conditions = {"task": [task, self.name("task", task)]} if task else {}
+            conditions: Conditions = {"task": [task, self.name("task", task)]} if task else {}
             for (type_name,) in self._index.database.query("SELECT DISTINCT type FROM shapes"):
                 layout = Layout.of(self._index, type_name, END_OF_TIME)
                 cls = layout.record_class
