@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ledger.kit import Basis, Origin
+from ledger.kit import Basis, Origin, StoredWhere
 
 # What tools call the number of examples in a prompt.
 SHOT_NAMES = ("shots", "num_fewshot", "fewshot", "few_shot", "n_shots", "n_shot")
@@ -33,7 +33,7 @@ class RunOptions(SupersedeOptions, kw_only=True, frozen=True):
 
 class ExportOptions(Struct, kw_only=True, frozen=True):
     protocol: Annotated[str | None, Meta(description="The protocol to report under.")] = None
-    where: dict[str, list[str] | str] | None = None
+    where: StoredWhere | None = None
 
 
 def opening(path: Path) -> str:

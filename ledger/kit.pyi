@@ -1,6 +1,7 @@
 from ledger.asof import (
     Conditions as Conditions,
     Horizon as Horizon,
+    StoredWhere as StoredWhere,
     Timeline as Timeline,
     check_fields as check_fields,
     conditions_of as conditions_of,

@@ -22,7 +22,7 @@ from ledger.kit import (
 from ..result_options import SupersedeOptions
 from ..result_runs import chosen_clock, import_run
 from .schema import Part
-from .validation import OUTSIDE, problems_in
+from .validation import OUTSIDE, Observed, problems_in
 
 # An observation's fields that a result has too, and under which name.
 _RESULT_FIELDS = {
@@ -49,12 +49,11 @@ def read(job: ImportJob, path: Path, options: SupersedeOptions) -> None:
     reports = [Reported(cells.of(observation) | _result(observation)) for observation in document["observations"]]
 
     def append_the_rest(results: list[Result]) -> None:
-        places = [(entry["model_id"], entry["task_id"]) for entry in document["observations"]]
-        held = dict(zip(places, results, strict=True))
+        held = Observed(document["observations"], results)
         shared = {"source": job.source(path.name, content, "bench50"), **chosen_clock(options)}
         version = digest_of(canonical_json(document))[:12]
         own_run = {"run": f"{cells.run}@{version}"}
-        lines = [_contrast(entry, cells, held) | shared | own_run for entry in document["contrasts"]]
+        lines = [_contrast(entry, cells, held.behind(entry)) | shared | own_run for entry in document["contrasts"]]
         header = {name: document[name] for name in ("models", "tasks", "provenance")}
         header |= {"type": "document", "version": version, "results": [result.fingerprint() for result in results]}
         if job.book.view().state(Document, run=cells.run, version=version):
@@ -100,9 +99,7 @@ def _result(observation: Part) -> Fields:
     return fields | _interval(observation) | {"claims": claims}
 
 
-def _contrast(entry: Part, cells: _Cells, held: dict[tuple[str, str], Result]) -> Fields:
-    places = ((entry[side], entry["task_id"]) for side in ("model_id", "model_ref"))
-    results = [held[place] for place in places if place in held]
+def _contrast(entry: Part, cells: _Cells, results: list[Result]) -> Fields:
     return {
         "type": "contrast",
         **cells.of(entry),

@@ -88,7 +88,10 @@ class Selection:
         for rivals in grouped(cells, lambda cell: _place(cell.result)).values():
             first = rivals[0].result
             task, defined = first.task, self.defined(first)
-            fitting = [cell for cell in rivals if (len(rivals) == 1 and first.claims) or _fits(cell.result, defined)]
+            if _are_one_documents(rivals) and (len(rivals) == 1 or defined.metric is None):
+                chosen += rivals
+                continue
+            fitting = [cell for cell in rivals if _fits(cell.result, defined)]
             fitting = [cell for cell in fitting if cell.result.metric] or fitting
             fitting = [cell for cell in fitting if not cell.result.is_placeholder] or fitting[-1:]
             if len(fitting) != 1:
@@ -96,6 +99,11 @@ class Selection:
                 self.missing.append(f"tasks[{task}].metric (and shots or setup), to name one of: {options}")
             chosen += (fitting or rivals)[:1]
         return chosen
+
+
+def _are_one_documents(cells: list[Cell]) -> bool:
+    """A document has made its own choice, which may be several metrics of a task."""
+    return all(cell.result.claims and cell.result.run == cells[0].result.run for cell in cells)
 
 
 def _place(result: Result) -> tuple[object, ...]:

@@ -1,10 +1,11 @@
 """Checking a document with no ledger: the schema's rules, and those that a schema cannot state."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from jsonschema_rs import Draft202012Validator, ValidationError, ValidationErrorKind
 
@@ -13,6 +14,7 @@ from ledger.kit import PROTOCOLS, Problem, decode, parse_json, read_bytes
 
 from .schema import Part, json_schema
 
+T = TypeVar("T")
 _SUBSETS = ("_hit_free", "_hit_free_answer_fields")
 # A signed metric, such as MCC, can be below 0 percent.
 _RANGES = {"percent": (-100, 100), "byte_ppl": (1, float("inf"))}
@@ -40,6 +42,22 @@ def problems_in(document: Any) -> list[Problem]:
     return problems + list(_Consistency(document, broken).problems())
 
 
+class Observed(Generic[T]):
+    """Something for each observation, found by the contrasts that rest on it."""
+
+    def __init__(self, observations: list[Part], things: list[T]) -> None:
+        self._held: dict[tuple[str, str], dict[str, T]] = defaultdict(dict)
+        for observation, thing in zip(observations, things, strict=True):
+            self._held[observation["model_id"], observation["task_id"]][observation["metric"]] = thing
+
+    def behind(self, contrast: Part) -> list[T]:
+        """For each side that has one, that of the contrast's metric, or else the task's only one."""
+        sides = (self._held[contrast[side], contrast["task_id"]] for side in ("model_id", "model_ref"))
+        return [
+            thing for side in sides for metric, thing in side.items() if metric == contrast["metric"] or len(side) == 1
+        ]
+
+
 class _Consistency:
     def __init__(self, document: Part, broken: set[str]) -> None:
         self._document, self._broken = document, broken
@@ -57,19 +75,19 @@ class _Consistency:
     def problems(self) -> Iterator[Problem]:
         yield from self._duplicates("models", "model_id")
         yield from self._duplicates("tasks", "task_id")
-        yield from self._duplicates("observations", "model_id", "task_id")
+        yield from self._duplicates("observations", "model_id", "task_id", "metric")
         yield from self._duplicates("contrasts", "model_id", "model_ref", "task_id", "subset", "metric")
         for section in ("observations", "contrasts", "provenance.superseded", "provenance.amendments"):
             for place, entry in self._entries(section):
                 yield from self._references(place, entry)
-        scored = {}
         for place, observation in self._entries("observations"):
-            scored[observation["model_id"], observation["task_id"]] = observation["n_scored"]
             yield from _counts(place, observation)
             for subset in ("", *_SUBSETS):
                 yield from _interval(place, observation, f"value{subset}", f"ci95{subset}")
+        observations = [observation for _, observation in self._entries("observations")]
+        scored = Observed(observations, [observation["n_scored"] for observation in observations])
         for place, contrast in self._entries("contrasts"):
-            yield from _contrast(place, contrast, scored)
+            yield from _contrast(place, contrast, scored.behind(contrast))
 
     def _duplicates(self, section: str, *fields: str) -> Iterator[Problem]:
         first: dict[tuple[str, ...], str] = {}
@@ -120,13 +138,12 @@ def _interval(place: str, entry: Part, value_field: str, field: str) -> Iterator
         yield Problem(f"{place}.{field}", f"{lower} to {upper} {OUTSIDE} {value}")
 
 
-def _contrast(place: str, contrast: Part, scored: dict[tuple[str, str], int]) -> Iterator[Problem]:
+def _contrast(place: str, contrast: Part, counts: list[int]) -> Iterator[Problem]:
     yield from _interval(place, contrast, "delta", "ci95")
     if contrast["model_id"] == contrast["model_ref"]:
         yield Problem(f"{place}.model_ref", "is the model itself")
     if None not in (contrast["p_raw"], contrast["p_holm"]) and contrast["p_holm"] < contrast["p_raw"] - _SLACK:
         yield Problem(f"{place}.p_holm", f"{contrast['p_holm']} is below p_raw, and an adjustment never lowers it")
-    counts = [scored.get((contrast[side], contrast["task_id"])) for side in ("model_id", "model_ref")]
     fewest = min(filter(None, counts), default=None)
     if fewest and (contrast["n"] or 0) > fewest:
         yield Problem(f"{place}.n", f"{contrast['n']} is more than the {fewest} items that both models were scored on")

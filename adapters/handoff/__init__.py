@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ledger.kit import Adapter, Profile, Role, lazy
+from ledger.kit import Adapter, Profile, Role, StoredWhere, lazy
 
 MANIFEST, MANIFEST_HASH = "manifest.json", "manifest.sha256"
 # How the processing reference begins that says which windows a snapshot computed.
@@ -40,7 +40,7 @@ class ExportOptions(Struct, frozen=True, kw_only=True):
     redistribution: Annotated[str, Meta(description="Whether and how it may be passed on.")] = "not stated"
     attribution: Annotated[str | None, Meta(description="The credit that is due.")] = None
     prior_exposure: Annotated[str, Meta(description="Evaluations that have already seen it.")] = "not stated"
-    where: dict[str, list[str] | str] | None = None
+    where: StoredWhere | None = None
 
 
 def folder_of(path: Path) -> Path:

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ledger.kit import Adapter, lazy
+from ledger.kit import Adapter, StoredWhere, lazy
 
 
 class ChartOptions(Struct, frozen=True, kw_only=True):
     baseline: Annotated[str | None, Meta(description="Rank forecasts by WIS relative to this model's.")] = None
     outcome_provider: Annotated[str | None, Meta(description="Whose outcomes count, where several report one.")] = None
     later_outcomes: Annotated[bool, Meta(description="Also draw outcomes that came after --as-of.")] = False
-    where: dict[str, list[str] | str] | None = None
+    where: StoredWhere | None = None
 
 
 class ReportOptions(ChartOptions, frozen=True, kw_only=True):

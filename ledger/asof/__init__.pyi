@@ -28,6 +28,7 @@ from .validity import (
 )
 from .where import (
     Conditions as Conditions,
+    StoredWhere as StoredWhere,
     Where as Where,
     WhereOptions as WhereOptions,
     check_fields as check_fields,

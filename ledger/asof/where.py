@@ -15,6 +15,8 @@ from ledger.tables import bare_day, plain_label, plain_text
 Where = Mapping[str, Any]
 Wanted = list[str] | Comparisons
 Conditions = dict[str, Wanted]
+# An export's `where`, which its receipt keeps as JSON.
+StoredWhere = dict[str, list[str] | str | int | float | Comparisons]
 
 _CLAUSE = re.compile(rf"\s*(?P<field>.*?)\s*(?P<operator>{'|'.join(OPERATORS)})(?P<text>.*)", re.DOTALL)
 _MISTYPED = ("<>", "~=", ">>", "<<")
