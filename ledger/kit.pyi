@@ -26,6 +26,7 @@ from ledger.behaviour import (
     window_versions as window_versions,
 )
 from ledger.benchmarks import (
+    CELL_FIELDS as CELL_FIELDS,
     HIT_FREE_SUBSETS as HIT_FREE_SUBSETS,
     ITEM_COLUMNS as ITEM_COLUMNS,
     MODEL_SETTINGS as MODEL_SETTINGS,
@@ -43,12 +44,14 @@ from ledger.benchmarks import (
     ItemText as ItemText,
     Judge as Judge,
     Judgement as Judgement,
+    Kind as Kind,
     Label as Label,
     Language as Language,
     Reference as Reference,
     Reported as Reported,
     Result as Result,
     Standing as Standing,
+    State as State,
     Suite as Suite,
     SuiteTask as SuiteTask,
     TaskId as TaskId,
@@ -69,6 +72,7 @@ from ledger.benchmarks import (
     result_history as result_history,
     run_cells as run_cells,
     safe_settings as safe_settings,
+    settings_text as settings_text,
     step_of as step_of,
     strings_in as strings_in,
     under_protocol as under_protocol,
@@ -89,6 +93,7 @@ from ledger.core import (
 )
 from ledger.errors import counted as counted, listing as listing, located as located, suggestion as suggestion
 from ledger.exchange import (
+    PLAIN_TABLE as PLAIN_TABLE,
     Adapter as Adapter,
     Blobs as Blobs,
     ImportJob as ImportJob,

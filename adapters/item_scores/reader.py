@@ -14,7 +14,6 @@ from ledger.kit import (
     ItemText,
     Reported,
     Table,
-    TableOptions,
     content_hash,
     digest_of,
     first_column,
@@ -31,7 +30,8 @@ from ledger.kit import (
 
 from ..result_options import SHOT_NAMES
 from ..result_runs import import_run
-from . import METRIC_COLUMNS, SCORE_COLUMNS, Options
+from ..result_tables import TableRunOptions
+from . import METRIC_COLUMNS, SCORE_COLUMNS
 
 _CELL = ("model", "task", "metric", "filter", "revision", "shots", "setup", "protocol", "unit", "run")
 _TEXT = {
@@ -48,12 +48,9 @@ _PLACES = ("item", "subtask", "cluster")
 _COUNTS = {"shots": SHOT_NAMES, "options": ("options",)}
 
 
-def read(job: ImportJob, path: Path, options: Options) -> None:
+def read(job: ImportJob, path: Path, options: TableRunOptions) -> None:
     content = read_bytes(path)
-    settings = TableOptions(
-        encoding=options.encoding, decimal=options.decimal, sheet=options.sheet, missing=options.missing
-    )
-    table = read_table(content, ("model", "task", *ITEM_COLUMNS, *SCORE_COLUMNS, *METRIC_COLUMNS), settings)
+    table = read_table(content, ("model", "task", *ITEM_COLUMNS, *SCORE_COLUMNS, *METRIC_COLUMNS), options.reading)
     notes: list[str] = []
     frame, used = _frame(table, options, notes)
     shared = {"run": f"table-{digest_of(content)[:12]}", "higher_is_better": False if options.lower_is_better else None}
@@ -72,7 +69,7 @@ def read(job: ImportJob, path: Path, options: Options) -> None:
         job.note(f"{path.name}: these columns were not read: {listing(unused)}")
 
 
-def _frame(table: Table, options: Options, notes: list[str]) -> tuple[pl.DataFrame, set[str | None]]:
+def _frame(table: Table, options: TableRunOptions, notes: list[str]) -> tuple[pl.DataFrame, set[str | None]]:
     """A row for each item and metric, and the table's columns that gave them."""
     found = {name: first_column(table, spellings) for name, spellings in (_TEXT | _COUNTS).items()}
     model_column = options.model and table.find(options.model)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ledger import BadUsage, Refused
-from ledger.kit import Table, comma_list, has_date, listing, suggestion
+from ledger.kit import PLAIN_TABLE, Table, comma_list, has_date, listing, suggestion
 
 from . import Options
 
@@ -112,6 +112,7 @@ def _check_enough(options: Options, table: Table, fields: KeyFields, clock_advic
             "If these are ledger records, use `ledger append`." if "type" in table.columns else "",
             "" if has_values else _wide_advice(options, table, fields),
             "" if has_clock else clock_advice,
+            "" if options.type else f"{PLAIN_TABLE}.",
         )
         needs = f"a table also needs {', '.join(missing)}. Its columns are {listing(table.columns, 40)}."
         raise BadUsage(" ".join(filter(None, (needs, *advice))))

@@ -39,13 +39,21 @@ from .records import (
 )
 from .reruns import supersede_reason as supersede_reason, take_cells as take_cells
 from .result import (
+    CELL_FIELDS as CELL_FIELDS,
+    Kind as Kind,
     Reference as Reference,
     Result as Result,
+    State as State,
     is_metric as is_metric,
     metric_label as metric_label,
     step_of as step_of,
 )
 from .run import CheckedRun as CheckedRun, Reported as Reported, agrees as agrees, record_result as record_result
 from .scans import import_hits as import_hits, scan_corpus as scan_corpus
-from .settings import MODEL_SETTINGS as MODEL_SETTINGS, TASK_SETTINGS as TASK_SETTINGS, safe_settings as safe_settings
+from .settings import (
+    MODEL_SETTINGS as MODEL_SETTINGS,
+    TASK_SETTINGS as TASK_SETTINGS,
+    safe_settings as safe_settings,
+    settings_text as settings_text,
+)
 from .verdicts import Judge as Judge, Judgement as Judgement

@@ -55,6 +55,8 @@ MODEL_SETTINGS = {
     "solver": Setting(),
     "solver_arguments": Setting(free_text=True),
     "epochs": Setting(("1",)),
+    "deployment": Setting(),
+    "experiment": Setting(),
 }
 TASK_SETTINGS = {
     "task_version": Setting(always=True),
@@ -75,6 +77,9 @@ TASK_SETTINGS = {
     "scorer": Setting(always=True),
     "scorer_arguments": Setting(free_text=True),
     "arguments": Setting(free_text=True),
+    "suite": Setting(always=True),
+    "questions": Setting(free_text=True, always=True),
+    "perturbations": Setting(free_text=True),
 }
 
 # No `+`, `=`, comma or space, which part labels and lists, and no `@` or `?`, which mark a URL's credentials.

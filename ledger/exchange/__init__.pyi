@@ -27,6 +27,7 @@ from .git import (
     upstream_names as upstream_names,
 )
 from .import_ import (
+    PLAIN_TABLE as PLAIN_TABLE,
     PartlyRefused as PartlyRefused,
     PathLike as PathLike,
     import_files as import_files,

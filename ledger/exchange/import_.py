@@ -13,6 +13,10 @@ from ledger.progress import progress
 from ledger.tables import decode, parse_json, read_bytes, twin_notes
 
 PathLike = str | os.PathLike[str]
+PLAIN_TABLE = (
+    "Benchmark results from any tool can be imported as a plain table with the columns model, task, metric and value, "
+    "and perhaps stderr and n"
+)
 
 
 def import_files(
@@ -119,7 +123,8 @@ def _unrecognised(path: Path) -> str:
             parse_json(decode(read_bytes(path)), non_finite=True)
         except Refused as error:
             return str(error)
-    return f"this is in no format that ledger recognises. To see why, name one with --as: {', '.join(able_to('read'))}"
+    formats = ", ".join(able_to("read"))
+    return f"this is in no format that ledger recognises. {PLAIN_TABLE}. To see why, name a format with --as: {formats}"
 
 
 def recognised(

@@ -1,0 +1,29 @@
+"""The output of MTEB: a file for each task, in a folder for the model and its revision."""
+
+from pathlib import Path
+
+from ledger.kit import Adapter, lazy
+
+from ..result_options import RunOptions, json_keys
+
+META = "model_meta.json"
+
+
+def recognise(path: Path) -> bool:
+    keys = json_keys(path)
+    # A long file may have its scores first, and its task's name beyond what is looked at.
+    is_current = "scores" in keys and bool(keys & {"mteb_version", "main_score"}) and "hf_subset" in keys
+    return is_current or "mteb_dataset_name" in keys or {"dataset_revision", "main_score"} <= keys
+
+
+def model_file(path: Path) -> list[Path]:
+    return [path.with_name(META)] if path.with_name(META).is_file() else []
+
+
+ADAPTER = Adapter(
+    summary="MTEB task results.",
+    recognise=recognise,
+    read=lazy(__name__, ".reader:read"),
+    beside=model_file,
+    import_options=RunOptions,
+)
