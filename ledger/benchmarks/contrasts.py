@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ledger.benchmarks.cells import Cell, interval_flags
 from ledger.benchmarks.contamination import Scans, hit_free_rows
 from ledger.benchmarks.items import Items
+from ledger.benchmarks.pairing import matching_rows
 from ledger.benchmarks.records import Contrast, Subset
 
 # Cells that agree in these can be contrasted. Their limits may differ, since items pair by identity.
@@ -60,7 +61,7 @@ def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> tuple[Items
     ours, theirs = cell.items, ref.items
     if len({(side.items.aggregation, side.result.unit, side.result.higher_is_better) for side in (cell, ref)}) > 1:
         return "the two results differ in their aggregation, unit or direction"
-    rows, ref_rows, changed = _matching_rows(ours, theirs)
+    rows, ref_rows, changed = matching_rows(cell, ref)
     if not rows:
         return "no item has the same id and content in both"
     flags = [f"content_differs:{changed}"] * bool(changed) + ["unamended"] * bool(cell.missed or ref.missed)
@@ -74,24 +75,8 @@ def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> tuple[Items
         rows = [row for row in rows if row in free]
         if not rows:
             return "no item is hit-free"
-    if len(rows) < max(len(ours), len(theirs)):
+    if not isinstance(rows, range):
         ours, theirs = ours.take(rows), theirs.take(ref_rows)
     if ours.clusters and theirs.clusters and ours.clusters != theirs.clusters:
         return "the two results put their items in different clusters"
     return replace(ours, clusters=ours.clusters or theirs.clusters), theirs, flags
-
-
-def _matching_rows(ours: Items, theirs: Items) -> tuple[Sequence[int], Sequence[int], int]:
-    """The rows of the items with one id and one content, and how many have one id but not one content."""
-    columns: list[tuple[Any, Any]] = [(ours.hashes, theirs.hashes), (ours.gold, theirs.gold)]
-    content = [(mine, other) for mine, other in columns if mine and other]
-    if (ours.ids, ours.subtasks) == (theirs.ids, theirs.subtasks) and all(mine == other for mine, other in content):
-        return range(len(ours)), range(len(ours)), 0
-    place = {key: row for row, key in enumerate(theirs.keys())}
-    shared = [(row, place[key]) for row, key in enumerate(ours.keys()) if key in place]
-    same = [
-        (row, other)
-        for row, other in shared
-        if all(left[row] == right[other] or None in (left[row], right[other]) for left, right in content)
-    ]
-    return [row for row, _ in same], [other for _, other in same], len(shared) - len(same)

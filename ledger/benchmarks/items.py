@@ -24,19 +24,47 @@ FROM_LABELS = ("f1", "micro_f1", "macro_f1", "mcc")
 _COLUMNS = ("ids", "scores", "weights", "hashes", "names", "gold", "predicted", "options", "clusters", "subtasks")
 
 
+class Content(Struct, frozen=True, omit_defaults=True):
+    """What an item asks, as a digest that neither its label nor the order of its choices changes."""
+
+    question: str | None = None
+    choices: tuple[str, ...] = ()
+    # A digest of the answers that the run took to be right.
+    answers: str | None = None
+
+
 class ItemText(Struct, frozen=True):
-    """What a contamination scan looks for: the text of an item's fields in order, and its right answers."""
+    """The text of an item's fields in order, its right answers, and any choices in the order that the run had them.
+
+    The first `context` fields, such as a system prompt or worked examples, come before the item itself.
+    """
 
     fields: list[str]
     answers: list[str] = []
+    choices: list[str] = []
+    context: int = 0
 
     @classmethod
-    def of(cls, question: list[str], choices: object, targets: object) -> Self:
+    def of(cls, question: list[str], choices: object, targets: object, context: int = 0) -> Self:
         """Make one from a log's parts. A target that is a letter means the choice in that place."""
         options = list(strings_in(choices))
         by_letter = dict(zip(ascii_uppercase, options, strict=False))
         answers = [by_letter.get(target, target) for target in strings_in(targets)]
-        return cls(question + (options or answers), answers)
+        return cls(question + (options or answers), answers, options, context)
+
+    def content(self) -> Content:
+        """What is left to know the item by when its text is not at hand."""
+        choices = [choice.strip() for choice in self.choices]
+        answers = [answer.strip() for answer in self.answers]
+        asked = [field.strip() for field in self.fields[self.context :] if field.strip() not in choices]
+        letters = [letter for letter, choice in zip(ascii_uppercase, choices, strict=False) if choice in answers]
+        for label in (*answers, *letters):
+            if label in asked:
+                # The last, since a question can be the same word as its answer.
+                del asked[len(asked) - 1 - asked[::-1].index(label)]
+        question = content_hash(asked, sorted(choices)) if any(asked) else None
+        distinct = len(set(choices)) == len(choices)
+        return Content(question, tuple(choices) if distinct else (), content_hash(answers)[:12] if answers else None)
 
 
 class Items(Struct, frozen=True, omit_defaults=True):
@@ -50,7 +78,7 @@ class Items(Struct, frozen=True, omit_defaults=True):
     ids: list[str]
     scores: list[float] | None = None
     weights: list[float] | None = None
-    # Of each item's content: two items pair only where these agree.
+    # Of each item's content, by which it is known in another run.
     hashes: list[str | None] | None = None
     # The data set's own ids, where `ids` are positions.
     names: list[str] | None = None
@@ -103,7 +131,7 @@ class Items(Struct, frozen=True, omit_defaults=True):
             raise Refused("there are no items")
         keys = self.keys()
         if len(set(keys)) < len(keys):
-            twice = ["/".join(filter(None, key)) for key, count in Counter(keys).items() if count > 1]
+            twice = [text_key(key) for key, count in Counter(keys).items() if count > 1]
             raise Refused(f"an item is listed twice: {listing(twice, 5)}")
         if self.shares is not None and set(self.subtasks or ()) - self.shares.keys():
             raise Refused("shares: every subtask needs one")
@@ -136,6 +164,11 @@ class Items(Struct, frozen=True, omit_defaults=True):
             for member, name in zip(members, self.names or self.ids, strict=True)
         ]
         return self.take(sorted(sorted(range(len(self)), key=hashes.__getitem__)[:size]))
+
+
+def text_key(key: tuple[str, str]) -> str:
+    """An item's subtask and id as one name, under which its text is kept."""
+    return "/".join(filter(None, key))
 
 
 def label_text(value: object) -> Label:

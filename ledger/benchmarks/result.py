@@ -124,6 +124,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     detail_fields = (
         *("method", "stderr", "higher_is_better", "n_population", "n_selected", "reference", "subtasks", "items"),
         *("texts", "items_sha256", "ids_sha256", "runner_sha256", "base_items", "base_sha256", "patches", "claims"),
+        *("contents", "edits"),
         *("unit", "run", "revision", "model_settings", "task_settings", "harness", "step"),
     )
 
@@ -179,6 +180,10 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     # The tool that ran it and its version, such as `lm-eval 0.4.13`.
     harness: Name | None = None
     step: Count | None = None
+    # What each item asks, and its choices, by which it is known in another run.
+    contents: Digest | None = None
+    # What each patch changed, by which one of them can be undone.
+    edits: Digest | None = None
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
@@ -223,7 +228,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
 
     def artifacts(self) -> tuple[str, ...]:
         held = (self.items, self.texts, self.base_items, *(patch.artifact for patch in self.patches))
-        return tuple(filter(None, held))
+        return tuple(filter(None, (*held, self.contents, self.edits)))
 
     @property
     def is_placeholder(self) -> bool:
@@ -292,7 +297,10 @@ _FIRST_SUBSTANCE = (
     *("n_population", "n_selected", "reference", "subtasks", "items", "texts", "items_sha256", "ids_sha256"),
     *("runner_sha256", "base_items", "base_sha256", "patches", "claims"),
 )
-_NO_SUBSTANCE = ("rerun", "run", "value", "lower", "upper", "model_settings", "task_settings", "harness", "step")
+_NO_SUBSTANCE = (
+    *("rerun", "run", "value", "lower", "upper", "model_settings", "task_settings", "harness", "step"),
+    *("contents", "edits"),
+)
 _first_substance = attrgetter(*_FIRST_SUBSTANCE)
 _LATER_SUBSTANCE = [
     (field.name, field.default)

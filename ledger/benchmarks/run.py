@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from ledger.benchmarks.items import Items, ItemText, label_text
+from ledger.benchmarks.items import Content, Items, ItemText, label_text, text_key
 from ledger.benchmarks.reruns import append_results, supersede_reason
 from ledger.benchmarks.result import Result
 from ledger.core import Appended, Ledger, StillVoid
@@ -30,6 +30,13 @@ class Reported(Struct):
     complete: bool = True
     texts: dict[str, ItemText] | None = None
     rounding: float = 0
+
+
+class _Scanned(Struct):
+    """An `ItemText` as the artifact `texts` has it. Its bytes are part of a result's fingerprint."""
+
+    fields: list[str]
+    answers: list[str]
 
 
 def agrees(reported: float, recomputed: float, rounding: float = 0) -> bool:
@@ -64,10 +71,8 @@ class CheckedRun:
             else:
                 result = replace(with_items(result, items), samples="incomplete", items_sha256=None)
             self._artifacts.append(items.encode())
-            if report.texts:
-                self._artifacts.append(canonical_json(report.texts))
-                result = replace(result, texts=digest_of(self._artifacts[-1]))
             self.results[at] = result
+        self._keep_texts(reports, samples)
         self.notes += [
             f"{result.label}: the file reports {result.reported or result.value}, but its items give "
             f"{result.recomputed}. They disagree, so it has no interval and no contrast"
@@ -77,6 +82,29 @@ class CheckedRun:
         if partial := [result.label for result in self.results if result.samples == "incomplete"]:
             names = listing(partial, 5, "; ")
             self.notes.append(f"Incomplete samples, never used for an interval or a contrast: {names}")
+
+    def _keep_texts(self, reports: Sequence[Reported], samples: dict[int, Items]) -> None:
+        # A task's metrics share one dict of texts, which is worth digesting only once.
+        kept: dict[int, dict[str, str]] = {}
+        by_task: dict[tuple[str, str], dict[str, Content]] = {}
+        for at in samples:
+            result, texts = self.results[at], reports[at].texts
+            if not texts:
+                continue
+            if id(texts) not in kept:
+                contents = by_task[result.model, result.task] = {key: text.content() for key, text in texts.items()}
+                scanned = {key: _Scanned(text.fields, text.answers) for key, text in texts.items()}
+                kept[id(texts)] = {"texts": self._keep(scanned), "contents": self._keep(contents)}
+            self.results[at] = replace(result, **kept[id(texts)])
+        for at in samples:
+            group = self.results[at]
+            members = ((task, by_task.get((group.model, task), {})) for task in group.subtasks if not group.contents)
+            if joined := {text_key((task, key)): one for task, contents in members for key, one in contents.items()}:
+                self.results[at] = replace(group, contents=self._keep(joined))
+
+    def _keep(self, value: object) -> str:
+        self._artifacts.append(canonical_json(value))
+        return digest_of(self._artifacts[-1])
 
     def append_to(self, book: Ledger, source: str | None = None) -> list[Appended]:
         """Append the results in one transaction. Gives one entry for each, and then those of the other events."""
