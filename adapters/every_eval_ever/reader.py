@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from ledger import Refused
 from ledger.kit import (
+    MODEL_SETTINGS,
     Fields,
     ImportJob,
     Items,
@@ -22,15 +23,18 @@ from ledger.kit import (
     decode,
     json_lines,
     located,
+    parse_json,
     read_bytes,
+    safe_settings,
     strings_in,
 )
 
 from ..result_options import SHOT_NAMES, RunOptions
 from ..result_runs import Part, expecting, finite, id_text, import_run, json_object, number, own_clock, shaped
-from . import OWN, OWN_FIELDS
+from . import OWN_FIELDS, OWN_JSON, own_details
 
 Object = dict[str, Any] | None
+_SAMPLING = ("temperature", "top_p", "top_k", "max_tokens")
 
 
 # These name the parts that are read, so that one of the wrong form is refused with its JSON path.
@@ -42,6 +46,7 @@ class Uncertainty(Struct):
 class Details(Struct):
     uncertainty: Uncertainty | None = None
     confidence_interval: Object = None
+    details: Object = None
     additional_details: Object = None
 
 
@@ -55,6 +60,7 @@ class Aggregate(Struct):
     model_info: dict[str, Any]
     evaluation_results: list[Entry]
     source_metadata: Object = None
+    eval_library: Object = None
     detailed_evaluation_results: Object = None
 
 
@@ -72,8 +78,11 @@ def read(job: ImportJob, path: Path, options: RunOptions) -> None:
         retrieved = log.get("retrieved_timestamp")
         shared = own_clock(job, number(retrieved) or retrieved, "source_supported")
         shared |= {"model": log["model_info"].get("id") or log["model_info"]["name"], "run": log.get("evaluation_id")}
-        entries = log["evaluation_results"]
-        reports = [Reported(shared | _named(log, entry) | _figures(entry) | _restored(entry)) for entry in entries]
+        shared["harness"], entries = _harness(log), log["evaluation_results"]
+        reports = [
+            Reported(shared | settings | _named(log, entry) | _figures(entry) | _restored(entry))
+            for entry, settings in zip(entries, _settings(entries), strict=True)
+        ]
         _tell_apart(reports, entries)
         if detail := log.get("detailed_evaluation_results"):
             instances = _instance_file(path, detail)
@@ -146,11 +155,27 @@ def _shots(generation: Part) -> float | None:
 
 
 def _restored(entry: Part) -> Fields:
-    details = entry["score_details"].get("additional_details") or {}
-    if f"{OWN}task" not in details:
+    details = own_details(entry["score_details"])
+    if "task" not in details:
         return {}
-    fields = {name: details.get(OWN + name) for name in OWN_FIELDS}
-    return fields | {name: int(details[OWN + name]) for name in ("shots", "limit") if fields[name]}
+    fields: Fields = {name: details.get(name) for name in OWN_FIELDS}
+    fields |= {name: int(details[name]) for name in ("shots", "limit") if fields[name]}
+    return fields | {name: parse_json(details[name]) for name in OWN_JSON if name in details}
+
+
+def _settings(entries: list[Part]) -> list[Fields]:
+    """Sampling that all of a file's results share is how the model was run, and the rest is what each task asked."""
+    given = [(entry.get("generation_config") or {}).get("generation_args") or {} for entry in entries]
+    sampling = [safe_settings({name: each.get(name) for name in _SAMPLING}, MODEL_SETTINGS) for each in given]
+    shared = dict(set.intersection(*(set(each.items()) for each in sampling))) if sampling else {}
+    own = ({name: text for name, text in each.items() if name not in shared} for each in sampling)
+    return [{"model_settings": shared or None, "task_settings": {"generation": each} if each else None} for each in own]
+
+
+def _harness(log: Part) -> str | None:
+    library = log.get("eval_library") or {}
+    parts = (library.get("name"), library.get("version"))
+    return " ".join(str(part) for part in parts if part and part != "unknown") or None
 
 
 def _tell_apart(reports: list[Reported], entries: list[Part]) -> None:
@@ -215,8 +240,10 @@ def _attach(report: Reported, rows: list[Part], surely_own: bool, whole: bool) -
     choices = [len(given.get("choices") or ()) for given in inputs.values()]
     hashes: list[str | None] = [content_hash(text.fields, text.answers) for text in texts.values()]
     report.items = Items(list(epochs), scores, hashes=hashes, options=choices if all(choices) else None)
-    all_scored = sum(map(len, epochs.values())) == len(rows)
-    report.complete = whole and all_scored and len(epochs) == (report.fields["n_selected"] or len(epochs))
+    # An instance with no score is one that the run left unscored.
+    listed = len({id_text(row["sample_id"]) for row in rows})
+    report.fields["n_selected"] = report.fields["n_selected"] or (listed if listed > len(epochs) else None)
+    report.complete = whole and listed == (report.fields["n_selected"] or listed)
     report.texts = texts
 
 

@@ -27,20 +27,22 @@ from ledger.kit import (
 )
 
 from ..result_options import ExportOptions
-from . import OWN, OWN_FIELDS
+from . import OWN, OWN_FIELDS, OWN_JSON, own_details
 
 
 def write(view: View, out: Path, options: ExportOptions) -> list[str]:
     cells, _, notes = held_cells(view, options.where)
     cells = under_protocol(cells, options.protocol)
     valued = [cell for cell in cells if cell.result.value is not None]
-    models = grouped(valued, lambda cell: (cell.result.model, cell.result.revision, cell.result.kind))
+    models = grouped(
+        valued, lambda cell: (cell.result.model, cell.result.revision, cell.result.variant, cell.result.kind)
+    )
     if not models:
         raise Refused("no result here has a value, and the format has no place for one that has none")
     one_file = out.suffix.lower() == ".json"
     if one_file and len(models) > 1:
         raise Refused(f"a file holds one model, and there are {len(models)}. Name a folder, or use --where model=NAME")
-    for (model, _, kind), own in models.items():
+    for (model, *_, kind), own in models.items():
         document = _aggregate(model, kind, own)
         name = uuid.UUID(digest_of(canonical_json(document))[:32], version=4)
         developer, short = model.split("/", 1) if "/" in model else ("", model)
@@ -48,6 +50,8 @@ def write(view: View, out: Path, options: ExportOptions) -> list[str]:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8", newline="") as file:
             write_json(file, document)
+    if unknown := sum(cell.result.higher_is_better is None for cell in valued):
+        notes.append(f"Of unknown direction, but written as higher-is-better: {counted(unknown, 'cell')}")
     if valueless := len(cells) - len(valued):
         notes.append(f"Left out, since the format needs a score: {counted(valueless, 'cell')} with no value")
     return notes
@@ -59,6 +63,8 @@ def _folder(name: str) -> str:
 
 def _aggregate(model: str, kind: str, cells: list[Cell]) -> dict[str, Any]:
     retrieved = f"{max(record_time(cell.event.recorded_at) for cell in cells) / SECOND:.6f}"
+    harnesses = {cell.result.harness or "" for cell in cells}
+    library, _, version = (harnesses.pop() if len(harnesses) == 1 else "").partition(" ")
     return {
         "schema_version": "0.3.0",
         "evaluation_id": f"ledger/{model.replace('/', '_')}/{retrieved}",
@@ -69,7 +75,7 @@ def _aggregate(model: str, kind: str, cells: list[Cell]) -> dict[str, Any]:
             "source_organization_name": "unknown",
             "evaluator_relationship": "other",
         },
-        "eval_library": {"name": "unknown", "version": "unknown"},
+        "eval_library": {"name": library or "unknown", "version": version or "unknown"},
         "model_info": {
             "name": model,
             "id": model,
@@ -89,13 +95,15 @@ def _entry(result: Result) -> dict[str, Any]:
         uncertainty["confidence_interval"]["method"] = result.method
         uncertainty["num_bootstrap_samples"] = REPLICATES
     own = {OWN + name: str(value) for name in OWN_FIELDS if (value := getattr(result, name)) is not None}
-    config = {"metric_name": metric_label(result.metric, result.filter), "lower_is_better": not result.higher_is_better}
+    own |= {OWN + name: canonical_json(getattr(result, name)).decode() for name in OWN_JSON}
+    config: dict[str, Any] = {"metric_name": metric_label(result.metric, result.filter)}
+    config |= {"lower_is_better": result.higher_is_better is False}
     return {
         "evaluation_result_id": result.id,
         "evaluation_name": result.task,
         "source_data": {"dataset_name": result.task, "source_type": "other"},
         "metric_config": config | ({"metric_unit": "percent"} if result.unit == "percent" else {}),
-        "score_details": {"score": result.value, "uncertainty": uncertainty, "additional_details": own},
+        "score_details": {"score": result.value, "uncertainty": uncertainty, "details": own},
     }
 
 
@@ -106,6 +114,7 @@ def figures(view: View, files: Mapping[str, Path], options: ExportOptions) -> di
         document = parse_json(read_text(path))
         for entry in document["evaluation_results"]:
             scores = entry["score_details"]
-            own = {name.removeprefix(OWN): text for name, text in scores.pop("additional_details").items()}
-            rows.append({"model": document["model_info"]["id"], **own, **scores})
+            own = {name: text for name, text in own_details(scores).items() if name in OWN_FIELDS}
+            shown = {name: scores[name] for name in ("score", "uncertainty")}
+            rows.append({"model": document["model_info"]["id"], **own, **shown})
     return dict(keyed(rows, ("model", *OWN_FIELDS)))
