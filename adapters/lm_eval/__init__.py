@@ -1,4 +1,4 @@
-"""The output of lm-evaluation-harness, before and after 0.4: a results file, and its sample files."""
+"""The output of lm-evaluation-harness, before and after 0.4, and of its forks: a results file and its samples."""
 
 from pathlib import Path
 
@@ -6,9 +6,14 @@ from ledger.kit import Adapter, lazy
 
 from ..result_options import RunOptions, json_keys
 
+# lighteval's files have `results` and `versions` too.
+_LIGHTEVAL = {"config_general", "config_tasks", "lighteval_sha"}
+
 
 def is_results(keys: set[str]) -> bool:
-    return "results" in keys and bool(keys & {"versions", "configs", "group_subtasks", "n-shot", "alias"})
+    is_usual = "results" in keys and bool(keys & {"versions", "configs", "group_subtasks", "n-shot", "alias"})
+    is_prompted = bool(keys & {"results", "table_results"}) and {"task_name", "prompt_name"} <= keys
+    return (is_usual or is_prompted) and not keys & _LIGHTEVAL
 
 
 def is_samples(keys: set[str]) -> bool:

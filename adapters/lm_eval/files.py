@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from msgspec import Struct, field
 
 from ledger import Refused
-from ledger.kit import decode, json_lines, located, parse_json
+from ledger.kit import ImportJob, decode, grouped, json_lines, located, parse_json
 
 from ..result_options import json_keys
 from ..result_runs import shaped
 from . import is_results, recognise
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d[-:_]\d\d[-:_]\d\d(\.\d+)?")
+_LISTINGS: WeakKeyDictionary[ImportJob, dict[object, dict[str | None, list[Path]]]] = WeakKeyDictionary()
 
 
 # These name the parts that are read, so that one of the wrong form is refused with its JSON path.
@@ -57,13 +60,23 @@ def _json_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix in (".json", ".jsonl"))
 
 
-def sample_files(results: Path, tasks: Collection[str]) -> dict[str, Path]:
+def _by_stamp(job: ImportJob, folder: Path) -> dict[str | None, list[Path]]:
+    """Listed once for each import, since a folder can hold thousands of runs."""
+    listed, key = _LISTINGS.setdefault(job, {}), (folder, folder.stat().st_mtime_ns)
+    if key not in listed:
+        listed[key] = grouped(_json_files(folder), _stamp)
+    return listed[key]
+
+
+def sample_files(job: ImportJob, results: Path, tasks: Collection[str]) -> dict[str, Path]:
     """By task. A results file with no time in its name takes samples only where it is the one run in its folder."""
-    others = [path for path in _json_files(results.parent) if path.name != results.name]
-    if stamp := _stamp(results):
-        others = [path for path in others if _stamp(path) == stamp]
-    elif any(is_results(json_keys(path)) for path in others if not path.name.startswith("samples_")):
-        return {}
+    listed, stamp = _by_stamp(job, results.parent), _stamp(results)
+    others = []
+    for path in listed.get(stamp, ()) if stamp else chain(*listed.values()):
+        if path.name != results.name:
+            if not (stamp or path.name.startswith("samples_")) and is_results(json_keys(path)):
+                return {}
+            others.append(path)
     by_task: dict[str, list[Path]] = {}
     for path in others:
         name = _STAMP.sub("", path.stem).rstrip("_")
@@ -82,9 +95,10 @@ def same_run(path: Path) -> list[Path]:
     return [other for other in alike if other.name.startswith("samples_") or recognise(other)]
 
 
-def results_file(samples: Path) -> Path:
-    runs = [path for path in _json_files(samples.parent) if not path.name.startswith("samples_")]
-    runs = [path for path in runs if _stamp(path) in (None, _stamp(samples)) and is_results(json_keys(path))]
+def results_file(job: ImportJob, samples: Path) -> Path:
+    listed = _by_stamp(job, samples.parent)
+    alike = (path for stamp in {None, _stamp(samples)} for path in listed.get(stamp, ()))
+    runs = [path for path in alike if not path.name.startswith("samples_") and is_results(json_keys(path))]
     runs = [path for path in runs if _stamp(path)] or runs
     if len(runs) != 1:
         raise Refused(

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from ledger.kit import Items, Reported, agrees
 
+from .task import group_settings
+
 Shares = dict[str, float]
 
 
@@ -24,6 +26,8 @@ class Groups:
         report, leaves = self._reports[name], sorted(self.leaves(name))
         parts = [self._reports[leaf] for leaf in leaves]
         report.fields["subtasks"] = leaves
+        asked = {leaf: self._reports[leaf].fields["task_settings"] for leaf in leaves}
+        report.fields["task_settings"] = group_settings(report.fields["task_settings"], asked)
         for count in ("n_scored", "n_selected", "n_population"):
             counts = [part.fields.get(count) for part in parts]
             report.fields[count] = sum(filter(None, counts)) if counts and all(counts) else None

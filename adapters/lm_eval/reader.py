@@ -16,58 +16,63 @@ from ledger.kit import Fields, ImportJob, Items, Reported, agrees, clocks, diges
 from ..result_options import RunOptions, json_keys
 from ..result_runs import Part, expecting, finite, import_run, json_object, number, own_clock, shaped
 from . import is_samples
+from .config_values import named_digest
 from .files import Log, results_file, sample_files, sample_rows
+from .framing import framing
 from .groups import Groups
+from .model import model_fields, sampling
+from .prompted import by_prompt, fullest_copy
 from .samples import readings, rows_by_filter, texts_of
+from .task import aggregation_of, generation_of, scoring_settings, shots_of, task_settings
 
 _NOT_METRICS = ("alias", "name", "sample_len", "sample_count", "samples")
+# `--predict_only` scores nothing, and writes 999 under this name.
+_BYPASS = "bypass"
 _KNOWN_AGGREGATIONS = ("mean", "perplexity", "weighted_perplexity", "bits_per_byte", "f1", "matthews_corrcoef")
-_MODEL_ARGUMENTS = ("peft", "delta", "pretrained", "model", "path", "engine")
 
 
 def read(job: ImportJob, path: Path, options: RunOptions) -> None:
-    if is_samples(json_keys(path)):
-        samples, path = path, results_file(path)
-        if path.resolve() not in job.claimed:
-            read(job, path, options)
-        if samples.resolve() not in job.claimed:
-            raise Refused(f"these samples are of no task in {path.name}, or it has several sample files for the task")
-        return
+    are_samples = is_samples(json_keys(path))
+    results = results_file(job, path) if are_samples else fullest_copy(path)
+    if results.resolve() not in job.claimed:
+        _read_run(job, results, options)
+    if are_samples and path.resolve() not in job.claimed:
+        raise Refused(f"these samples are of no task in {results.name}, or it has several sample files for the task")
+
+
+def _read_run(job: ImportJob, path: Path, options: RunOptions) -> None:
     files = {path: read_bytes(path)}
     job.claimed.add(path.resolve())
-    log = shaped(json_object(files[path]), Log)
+    notes: dict[str, list[str]] = defaultdict(list)
     with expecting("lm-eval"):
-        paths = sample_files(path, log["results"])
+        logs = [shaped(log, Log) for log in by_prompt(json_object(files[path]))]
+        paths = sample_files(job, path, logs[0]["results"]) if len(logs) == 1 else {}
         job.claimed.update(found.resolve() for found in paths.values())
         files |= {found: read_bytes(found) for found in paths.values()}
-        run = _Run(log, _model(log, options) | _clock(job, log, files[path]))
-        for task in log["results"]:
-            with located(paths[task].name if task in paths else task):
-                inline = (log.get("samples") or {}).get(task)
-                rows, cut = sample_rows(files[paths[task]]) if task in paths else (inline, None)
-                if cut:
-                    run.notes["Left out a last line"].append(f"{paths[task].name}: {cut}")
-                run.add(task, rows)
-        reports = run.reports()
+        reports = []
+        for log in logs:
+            shared = model_fields(log | framing(log), options.model_name) | _clock(job, log, files[path])
+            run = _Run(log, shared | {"harness": f"lm-eval {log.get('lm_eval_version') or ''}".strip()}, notes)
+            for task in log["results"]:
+                with located(paths[task].name if task in paths else task):
+                    inline = (log.get("samples") or {}).get(task)
+                    rows, cut = sample_rows(files[paths[task]]) if task in paths else (inline, None)
+                    if cut:
+                        notes["Left out a last line"].append(f"{paths[task].name}: {cut}")
+                    run.add(task, rows)
+            reports += run.reports()
     import_run(job, "lm-eval", files, reports, options)
-    for note, names in run.notes.items():
+    for note, names in notes.items():
         job.note(f"{path.name}: {note}: {listing(names, 5, '; ')}")
+    _check_name(job, path, reports)
 
 
-def _model(log: Part, options: RunOptions) -> Fields:
-    config = log.get("config") or {}
-    arguments = config.get("model_args") or {}
-    if isinstance(arguments, str):
-        arguments = {name.strip(): value for name, _, value in (part.partition("=") for part in arguments.split(","))}
-    named = (log.get("model_name"), *map(arguments.get, _MODEL_ARGUMENTS), options.model_name, config.get("model"))
-    model = next((name for name in named if name and isinstance(name, str)), None)
-    if model is None:
-        raise Refused("the file does not name its model: give --model-name")
-    # A branch names a checkpoint, and the commit pins it.
-    parts = (arguments.get("revision"), config.get("model_revision"), config.get("model_sha"))
-    revision = "+".join(dict.fromkeys(str(part) for part in parts if part and part != "main"))
-    kind = {"kind": "synthetic"} if config.get("model") == "dummy" else {}
-    return {"model": model, "revision": revision or None, **kind}
+def _check_name(job: ImportJob, path: Path, reports: list[Reported]) -> None:
+    named = re.search(r"(?<![a-z\d.])(\d+)[-_]?shot", path.name)
+    stated = {report.fields.get("shots") for report in reports} - {None}
+    if named and stated and int(named[1]) not in stated:
+        detail = f"its name says {named[1]} shots, and its content {listing(sorted(map(str, stated)))}"
+        job.finding("Read as its content says, and not as its name does", str(path), detail)
 
 
 def _clock(job: ImportJob, log: Part, content: bytes) -> Fields:
@@ -78,20 +83,23 @@ def _clock(job: ImportJob, log: Part, content: bytes) -> Fields:
 
 
 class _Run:
-    def __init__(self, log: Part, shared: Fields) -> None:
-        self._log, self._shared = log, shared
+    def __init__(self, log: Part, shared: Fields, notes: dict[str, list[str]]) -> None:
+        self._log, self._shared, self.notes = log, shared, notes
         self._members = log.get("group_subtasks") or {}
         self._by_metric: dict[str, dict[str, Reported]] = {}
         # For each metric, the tasks whose items are complete and give the reported value.
         self._sound: dict[str, set[str]] = {}
-        self.notes: dict[str, list[str]] = defaultdict(list)
+        self._unscored: list[Reported] = []
 
     def _of(self, section: str, task: str) -> Any:
         return (self._log.get(section) or {}).get(task)
 
     def add(self, task: str, rows: list[Part] | None) -> None:
         config = self._of("configs", task) or {}
-        reports = dict(self._reported(task))
+        reports = dict(self._reported(task, rows))
+        if not reports and any(key.partition(",")[0] == _BYPASS for key in self._log["results"][task]):
+            cause = "lm-eval only predicted, and scored nothing"
+            self._unscored.append(Reported(self._shared | {"task": task, "state": "not_run", "cause": cause}))
         filters = list(dict.fromkeys(report.fields["filter"] for report in reports.values()))
         by_filter = rows_by_filter(rows, filters) if rows and filters else {}
         texts = texts_of(max(by_filter.values(), key=len), config) if by_filter else None
@@ -106,24 +114,18 @@ class _Run:
                 self.notes["Incomplete samples, with no rows at all for"].append(f"{task} {key}")
             report.texts = texts if report.items else None
 
-    def _reported(self, task: str) -> Iterator[tuple[str, Reported]]:
-        entry, config = self._log["results"][task], self._log.get("config") or {}
-        counts = self._of("n-samples", task) or {}
-        n, population = counts.get("effective", entry.get("sample_len")), counts.get("original")
-        limit = number(config.get("limit"))
-        shots = self._of("n-shot", task)
-        fields = self._shared | {"task": task, "shots": config.get("num_fewshot") if shots is None else shots}
-        fields |= {"n_population": population, "n_selected": n, "n_scored": n}
-        if n and population:
-            fields["limit"] = n if n < population else None
-        elif limit and not self._members.get(task):
-            fields |= {"limit": int(limit)} if limit >= 1 else {"setup": f"limit {limit:g}"}
+    def _reported(self, task: str, rows: list[Part] | None) -> Iterator[tuple[str, Reported]]:
+        entry, config = self._log["results"][task], self._of("configs", task) or {}
+        fields: Fields = self._shared | {"task": task, "shots": shots_of(self._log, task)} | self._counts(task)
+        fields["model_settings"] = fields["model_settings"] | sampling(generation_of(config))
+        settings = task_settings(self._log, task) | self._selection(task, fields, rows)
         for key, given in entry.items():
             metric, _, filter = key.partition(",")
-            if key in _NOT_METRICS or not metric.strip() or metric.endswith("_stderr"):
+            if key in _NOT_METRICS or metric.strip() in ("", _BYPASS) or metric.endswith("_stderr"):
                 continue
             value = number(given)
             own: Fields = {"metric": metric, "filter": filter or None, "value": value}
+            own["task_settings"] = settings | scoring_settings(config, metric, filter)
             own["higher_is_better"] = (self._of("higher_is_better", task) or {}).get(metric)
             own["stderr"] = finite(entry.get(key.replace(metric, f"{metric}_stderr", 1)))
             if value is None:
@@ -132,16 +134,39 @@ class _Run:
                 own["unit"] = "byte_ppl"
             yield key, Reported(fields | own)
 
+    def _counts(self, task: str) -> Fields:
+        counts = self._of("n-samples", task) or {}
+        n, population = counts.get("effective", self._log["results"][task].get("sample_len")), counts.get("original")
+        fields = {"n_population": population, "n_selected": n, "n_scored": n}
+        limit = number(self._of("config", "limit"))
+        if n and population:
+            fields["limit"] = n if n < population else None
+        elif limit and limit >= 1 and not self._members.get(task):
+            fields["limit"] = int(limit)
+        return fields
+
+    def _selection(self, task: str, fields: Fields, rows: list[Part] | None) -> dict[str, str]:
+        """Which items were asked, where `limit` does not say."""
+        run = self._log.get("config") or {}
+        limit = number(run.get("limit"))
+        if limit and limit < 1 and not fields["n_population"] and not self._members.get(task):
+            return {"items": f"first:{limit:g}"}
+        if fields.get("limit") and "limit" in run and not limit:
+            # `--samples` picks items, and only the rows show which. Without them, no other run is known to match.
+            ids = sorted({str(row["doc_id"]) for row in rows or ()})
+            return {"items": named_digest("chosen", ids or fields["run"])}
+        return {}
+
     def _attach(self, report: Reported, rows: list[Part], config: Part) -> bool:
         """Give a report its items, and say whether they are complete and give its value."""
         from ledger.kit import value_of
 
         fields = report.fields
         metric, value = fields["metric"], fields["value"]
-        declared: Part = next((each for each in config.get("metric_list") or () if each.get("metric") == metric), {})
-        # A function of the user's own is logged as its source, or with its address.
-        aggregation = re.sub(r"(?s)^\W*(?:def|function) (\w+).*", r"\1", str(declared.get("aggregation") or "mean"))
-        possible = list(readings(rows, metric, aggregation, config)) if value is not None else []
+        aggregation = aggregation_of(config, metric)
+        # A median can equal the mean by chance, and is still not one.
+        is_readable = value is not None and aggregation != "median"
+        possible = list(readings(rows, metric, aggregation, config)) if is_readable else []
         report.complete = bool(possible) and len(rows) == (fields["n_scored"] or _count_shown(possible[0], fields))
         for items in possible if report.complete else ():
             recomputed = value_of(items)
@@ -166,7 +191,7 @@ class _Run:
                 if self._members.get(task) and not groups.fill(task):
                     self.notes["These groups disagree with every mean of their subtasks"].append(f"{task} {key}")
         order = {task: at for at, task in enumerate(self._log["results"])}
-        found = [report for reports in self._by_metric.values() for report in reports.values()]
+        found = [report for reports in self._by_metric.values() for report in reports.values()] + self._unscored
         if not found:
             raise Refused("the file holds no result")
         return sorted(found, key=lambda report: order[report.fields["task"]])
