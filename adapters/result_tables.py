@@ -11,7 +11,7 @@ from msgspec import Meta
 from ledger import LedgerError
 from ledger.kit import Decimal, Missing, TableOptions
 
-from .result_options import RunOptions, opening
+from .result_options import RunOptions, json_keys, opening
 
 _BINARY = (".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".arrow")
 _MOST_TITLE_ROWS = 30
@@ -52,11 +52,12 @@ def _headers(path: Path, expected: Collection[str]) -> Iterable[Iterable[str]]:
             return []
     text = opening(path)
     if start := re.match(r"\s*(\[\s*)?(?=\{)", text):
+        if not re.search(r'"\s*:\s*\[?\s*\{', text[:4096]):
+            return [json_keys(path)]
+        # The keys of inner objects are no columns.
         try:
-            row = json.JSONDecoder().raw_decode(text, start.end())[0]
+            return [json.JSONDecoder().raw_decode(text, start.end())[0]]
         except (ValueError, RecursionError):
             return []
-        # A log may have such keys too, but they hold objects.
-        return [[name for name, cell in row.items() if not isinstance(cell, dict | list)]]
     lines = [] if path.suffix.lower() == ".md" else text.splitlines()[:_MOST_TITLE_ROWS]
     return (re.split("[,;\t|]", line) for line in lines)
