@@ -25,7 +25,6 @@ from ledger.kit import (
     sums_the_rest,
     total_words,
     twin_notes,
-    value_of,
 )
 
 from ..result_options import SHOT_NAMES
@@ -165,7 +164,7 @@ def _report(fields: dict[str, Any], rows: pl.DataFrame) -> Reported:
     item = [name for name in ("subtask", "item") if name in rows]
     repeated = rows.filter(~pl.struct(*item, *(["epoch"] if "epoch" in rows else [])).is_first_distinct())
     _refuse(repeated, "this item is listed twice. To average repeats, number them in a column `epoch`")
-    fields["n_selected"], complete = rows.n_unique(item), not rows["score"].has_nulls()
+    fields["n_selected"] = rows.n_unique(item)
     rows = rows.drop_nulls("score")
     if rows.is_empty():
         return Reported(fields | {"state": "failed", "cause": "no item has a score"})
@@ -190,5 +189,4 @@ def _report(fields: dict[str, Any], rows: pl.DataFrame) -> Reported:
         for key, text, answer in zip(items.keys(), columns.get("text", ()), answers, strict=False)
         if text
     }
-    partial = {} if complete else {"value": value_of(items), "n_scored": len(items)}
-    return Reported(fields | partial, items, complete, texts)
+    return Reported(fields, items, texts=texts)

@@ -195,7 +195,7 @@ def _reference(result: Result, items: Items) -> Reference | None:
     scale = 100 if result.unit == "percent" else 1
     # Guessing has a known score only where items are right or wrong.
     is_share = items.aggregation == "mean" and all(0 <= score <= scale for score in items.scores or ())
-    if items.aggregation not in FROM_LABELS and not (is_share and result.higher_is_better):
+    if items.aggregation not in FROM_LABELS and not (is_share and result.higher_is_better is not False):
         return None
     chance = majority = share = None
     if items.options and items.aggregation == "mean":

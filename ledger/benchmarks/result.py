@@ -11,6 +11,7 @@ from blake3 import blake3
 from msgspec import Meta, Struct
 from msgspec.structs import fields as struct_fields, replace
 
+from ledger.benchmarks.known_metrics import known_direction
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
 from ledger.benchmarks.settings import MODEL_SETTINGS, TASK_SETTINGS, safe_settings, settings_text
 from ledger.errors import Refused, suggestion
@@ -29,10 +30,6 @@ CELL_FIELDS = (
     *("shots", "limit", "setup", "protocol", "kind"),
 )
 
-_LOWER_IS_BETTER = re.compile(
-    r"perplexity|bits_per|pct_stereotype|likelihood_diff|"
-    r"(^|[^a-z])(ppl|bpb|loss|nll|errors?|mae|mape|r?mse|[wc]?er|ter|brier|ece|latency)($|[^a-z])"
-)
 _SHORTEST_COMMIT = 7
 _STEP = re.compile(r"(?:^|[-_/+])(?:(?:global_?)?step|checkpoint|ckpt|iter(?:ation)?)[-_]?(\d{1,15})(?:$|[-_/+])")
 _SETTINGS = (("model_settings", "variant", MODEL_SETTINGS), ("task_settings", "setup", TASK_SETTINGS))
@@ -124,7 +121,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     detail_fields = (
         *("method", "stderr", "higher_is_better", "n_population", "n_selected", "reference", "subtasks", "items"),
         *("texts", "items_sha256", "ids_sha256", "runner_sha256", "base_items", "base_sha256", "patches", "claims"),
-        *("contents", "edits"),
+        *("contents", "edits", "n_unscored", "bounds"),
         *("unit", "run", "revision", "model_settings", "task_settings", "harness", "step"),
     )
 
@@ -156,7 +153,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     recomputed: float | None = None
     run: Name | None = None
     unit: Name = "score"
-    # Where it is not given, the metric's name decides.
+    # Where it is not given, a known name of a metric decides. Otherwise it is unknown.
     higher_is_better: bool | None = None
     method: Method | None = None
     stderr: float | None = None
@@ -184,6 +181,9 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     contents: Digest | None = None
     # What each patch changed, by which one of them can be undone.
     edits: Digest | None = None
+    # How many of the selected items erred or got no score, and the least and the most that one could have got.
+    n_unscored: Count | None = None
+    bounds: tuple[float, float] | None = None
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
@@ -191,7 +191,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
         _complete_settings(fields)
         _complete_step(fields)
         if fields.get("higher_is_better") is None:
-            fields["higher_is_better"] = not _LOWER_IS_BETTER.search(str(fields.get("metric")).lower())
+            fields["higher_is_better"] = known_direction(str(fields.get("metric")), str(fields.get("filter") or ""))
 
     @classmethod
     def revise(cls, old: Fields, changes: Fields) -> Fields:
@@ -219,6 +219,8 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
             raise Refused("n_scored: a value cannot come from no items")
         if (self.lower is None) != (self.upper is None) or (self.lower or 0) > (self.upper or 0):
             raise Refused(f"lower: {self.lower} to {self.upper} is not an interval")
+        if self.bounds and self.bounds[0] > self.bounds[1]:
+            raise Refused(f"bounds: the least score comes first, but {self.bounds[0]} is above {self.bounds[1]}")
         if (self.samples is None) != (self.items is None) and self.samples != "incomplete":
             raise Refused("samples: it says how the `items` bear on the value, so give both or neither")
 
@@ -274,7 +276,11 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
         return all(getattr(self, name) in (None, getattr(other, name)) for name in CELL_FIELDS)
 
     def repeats(self, stored: Self) -> bool:
-        return self.fingerprint() == stored.fingerprint() or stored._adds_items_to(self)
+        said = self
+        if self.higher_is_better == known_direction(self.metric, self.filter):
+            # Only its name gave this one a direction, which is nothing new.
+            said = replace(self, higher_is_better=stored.higher_is_better)
+        return said.fingerprint() == stored.fingerprint() or stored._adds_items_to(self)
 
     def displaces(self, holder: Self) -> str | None:
         if holder.is_placeholder:
@@ -299,7 +305,7 @@ _FIRST_SUBSTANCE = (
 )
 _NO_SUBSTANCE = (
     *("rerun", "run", "value", "lower", "upper", "model_settings", "task_settings", "harness", "step"),
-    *("contents", "edits"),
+    *("contents", "edits", "n_unscored", "bounds"),
 )
 _first_substance = attrgetter(*_FIRST_SUBSTANCE)
 _LATER_SUBSTANCE = [

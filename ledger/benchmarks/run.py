@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from ledger.benchmarks.items import Content, Items, ItemText, label_text, text_key
 from ledger.benchmarks.reruns import append_results, supersede_reason
 from ledger.benchmarks.result import Result
+from ledger.benchmarks.unscored import with_unscored
 from ledger.core import Appended, Ledger, StillVoid
 from ledger.errors import Refused, listing, located
 from ledger.records import Fields, canonical_json, converted, fields_of, parse_record
@@ -67,7 +68,7 @@ class CheckedRun:
         for at, items in samples.items():
             report, result = reports[at], self.results[at]
             if report.complete:
-                result = _reconciled(report, result, next(computed))
+                result = with_unscored(_reconciled(report, result, next(computed)), items)
             else:
                 result = replace(with_items(result, items), samples="incomplete", items_sha256=None)
             self._artifacts.append(items.encode())
