@@ -51,5 +51,5 @@ from .records import (
     Task as Task,
     Window as Window,
 )
-from .scoring import confusion as confusion, score as score
+from .scoring import calibration as calibration, confusion as confusion, score as score
 from .web import Remote as Remote

@@ -48,6 +48,7 @@ READS = (
     Read("sql", "ledger.core:sql", route=None),
     Read("stale", "ledger.exchange:stale"),
     Read("score", "ledger.scoring:score"),
+    Read("calibration", "ledger.scoring:calibration"),
     Read("confusion", "ledger.scoring:confusion"),
     Read("leaderboard", "ledger.benchmarks:leaderboard"),
     Read("compare", "ledger.benchmarks:compare"),

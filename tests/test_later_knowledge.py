@@ -39,6 +39,7 @@ SAMPLES = {
     "sql": [{"query": f"SELECT count(*) FROM {name}"} for name in ("log", "events", "state", "facts", "voids")],
     "stale": [{}],
     "score": [{}, {"baseline": "new"}, {"outcome_provider": "new"}, {"by": "ward"}, {"where": {"task": "rain"}}],
+    "calibration": [{}, {"last_rounds": 1, "min_share": 0.5, "transform": "sqrt"}],
     "confusion": [{}],
     "leaderboard": [{}],
     "compare": [{}, {"ref": "small"}, {"ref": "new"}],

@@ -42,7 +42,7 @@ class Receipt(Struct, frozen=True):
 
 
 class Answer(Sequence[T], Generic[T]):
-    """A sequence of structs or dicts. In a flat row, a struct's `group` dict is spread into columns.
+    """A sequence of structs or dicts. In a flat row, a struct's `group` and `coverages` are spread into columns.
 
     `columns` fixes which columns the flat rows have, and in which order.
     """
@@ -113,7 +113,7 @@ def flat_row(item: Any) -> Row:
         return item
     row: Row = {}
     for name, value in msgspec.structs.asdict(item).items():
-        if name == "group":
+        if name in ("group", "coverages"):
             row |= value
         else:
             row[name] = value

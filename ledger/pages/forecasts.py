@@ -30,11 +30,13 @@ def leaderboard(view: View, choice: Choice) -> Iterator[Panel]:
         return
     about = "No prediction has met its outcome yet."
     if found.metric:
-        better = "higher" if found.metric in HIGHER_IS_BETTER else "lower"
+        better = "higher" if found.metric.removeprefix("relative_") in HIGHER_IS_BETTER else "lower"
         about = f"By {METRIC_NAMES[found.metric]}: {better} is better."
-        if found.metric != "relative_wis" and len({place.row["n"] for place in found.places if place.rank}) > 1:
-            remedy = ": a baseline allows for that" if found.metric == "wis" else ""
-            about += f" Models were scored on different cases{remedy}."
+        if (
+            not found.metric.startswith("relative_")
+            and len({place.row["n"] for place in found.places if place.rank}) > 1
+        ):
+            about += " Models were scored on different cases: a baseline allows for that."
     if "n" in found.places[0].row:
         table = _ranking(found, scope)
     else:

@@ -8,17 +8,23 @@ from ledger.scoring import RankingScope, earlier_ranking, entrants, rankable_tas
 earlier_board = remembered(1024)(earlier_ranking)
 scopes, board, _entrants = remembered(64)(rankable_tasks), remembered(1024)(ranking), remembered(64)(entrants)
 METRIC_NAMES = {
-    "relative_wis": "Relative WIS",
     "wis": "WIS",
     "crps": "CRPS",
     "rps": "RPS",
     "brier": "Brier score",
     "mae": "MAE",
     "accuracy": "Accuracy",
+    "mse": "MSE",
+    "ae_median": "Median's absolute error",
+    "bias": "Bias",
     "rmse": "RMSE",
     "log_score": "Log score",
     "coverage_50": "50% coverage",
     "coverage_95": "95% coverage",
+}
+METRIC_NAMES |= {
+    f"relative_{metric}": f"Relative {name if name.isupper() else name.lower()}"
+    for metric, name in METRIC_NAMES.items()
 }
 
 
@@ -53,8 +59,7 @@ def scope_controls(view: View, choice: Choice) -> list[Control]:
     models = [*_entrants(view, task.value, "prediction", "model"), *filter(None, [choice.baseline])]
     # The fan draws the outcomes as known now too, so a provider that came later may have to be chosen.
     providers = _entrants(view.at(None), task.value, "outcome", "provider")
-    if output_type.value in ("quantile", "interval"):
-        controls.append(picked("baseline", "Baseline", choice.baseline, {"": "None"} | {name: name for name in models}))
+    controls.append(picked("baseline", "Baseline", choice.baseline, {"": "None"} | {name: name for name in models}))
     if len(providers) > 1:
         options = {"": "Any, if they do not overlap"} | {name: name for name in providers}
         controls.append(picked("outcome_provider", "Outcomes from", choice.outcome_provider, options))

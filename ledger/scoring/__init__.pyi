@@ -1,4 +1,5 @@
 from .ancestry import Ancestry as Ancestry
+from .calibration import calibration as calibration
 from .classification import TRUTH as TRUTH, UNANSWERED as UNANSWERED, LabelScore as LabelScore
 from .cutoffs import (
     DESCRIPTIONS as DESCRIPTIONS,

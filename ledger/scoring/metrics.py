@@ -1,6 +1,7 @@
 """Each paired prediction's own scores, by its output type."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -9,20 +10,62 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ledger.asof import flattened
-from ledger.records import thresholds_in_order
+from ledger.records import Task, thresholds_in_order
 from ledger.scoring.pairs import STATUS
+from ledger.scoring.scales import Scale
 from ledger.scoring.truth import OBSERVED, OBSERVED_LABEL
 from ledger.stats import Floats, Scores, scores as rules
 
 METRICS = (
     *("wis", "overprediction", "underprediction", "dispersion", "ae_median", "coverage_50", "coverage_95"),
-    *("absolute_error", "squared_error", "brier", "log_score", "crps", "rps", "accuracy"),
+    *("absolute_error", "squared_error", "brier", "log_score", "crps", "rps", "accuracy", "bias"),
 )
+QUANTILES, SAMPLES, POINTS = ("quantile", "interval"), ("sample", "members"), ("point", "mean", "median")
+# The types that a transform changes. The others give probabilities, which are the same on any scale.
+ON_A_SCALE = (*QUANTILES, *SAMPLES, *POINTS)
+USUAL_COVERAGE = {"coverage_50": 50.0, "coverage_95": 95.0}
+# Why a prediction that has met its outcome breaks the `Rules`. Each is a STATUS.
+SET_APART = ("missing_levels", "untransformable")
 # Small enough for the working arrays to stay in the processor's cache.
 _ROWS_AT_ONCE = 4_096
 
 
-def with_metrics(paired: pl.DataFrame, numbers: Floats | None = None) -> pl.DataFrame:
+class Rules(NamedTuple):
+    """How to score: by the levels and the order of categories that `tasks` declare, and on which scale."""
+
+    tasks: Mapping[str, Task] = {}
+    scale: Scale | None = None
+    # The percent of each central interval, by the name of its score.
+    coverage: Mapping[str, float] = USUAL_COVERAGE
+
+
+class Batch(NamedTuple):
+    """Predictions whose vectors have the same `ids`, and so form a matrix. Their `rows` have a `_row` number."""
+
+    output_type: str
+    ids: list[str]
+    task: Task | None
+    rows: pl.DataFrame
+
+    def predicted(self, numbers: Floats) -> Floats:
+        if self.output_type in POINTS:
+            return self.rows["value"].to_numpy()[:, None]
+        return sliding_window_view(numbers, self.rows["_length"][0])[self.rows["_start"].to_numpy()]
+
+    @property
+    def levels(self) -> Floats:
+        return np.array(self.ids, dtype=np.float64).round(9)
+
+    @property
+    def required(self) -> NDArray[np.bool_] | None:
+        """Which of the `levels` are scored. None if the task requires one that is not there."""
+        if not (self.task and self.task.quantile_levels and self.output_type == "quantile"):
+            return np.ones(len(self.ids), dtype=bool)
+        wanted = np.round(self.task.quantile_levels, 9)
+        return np.isin(self.levels, wanted) if np.isin(wanted, self.levels).all() else None
+
+
+def with_metrics(paired: pl.DataFrame, numbers: Floats | None = None, how: Rules = Rules()) -> pl.DataFrame:  # noqa: B008
     """`paired` with a column `_wis` and so on for each metric. A pair that no metric fits becomes `unscorable`.
 
     A prediction's vector is its `_values`, or else the part of `numbers` that its `_start` and `_length` give.
@@ -32,16 +75,30 @@ def with_metrics(paired: pl.DataFrame, numbers: Floats | None = None) -> pl.Data
         paired = paired.with_columns(places)
     columns: Scores = {}
     fits = np.zeros(paired.height, dtype=bool)
-    for output_type, ids, rows in _alike(paired):
-        at = rows["_row"].to_numpy()
-        for name, values in _scores(output_type, ids, rows, numbers).items():
+    apart = {reason: np.zeros(paired.height, dtype=bool) for reason in SET_APART}
+    for batch in batches(paired, how.tasks):
+        at = batch.rows["_row"].to_numpy()
+        if batch.output_type not in ON_A_SCALE:
+            scores = _scores_of_chances(batch, numbers)
+        elif batch.required is None:
+            apart["missing_levels"][at] = True
+            continue
+        else:
+            scores, apart["untransformable"][at] = _scores_on_a_scale(batch, numbers, how)
+        for name, values in scores.items():
             if name not in columns:
                 columns[name] = np.full(paired.height, np.nan)
             columns[name][at] = values
             fits[at] |= ~np.isnan(values)
+    for reason, marked in apart.items():
+        if marked.any():
+            paired = paired.with_columns(
+                pl.when(pl.Series(marked)).then(pl.lit(reason)).otherwise(STATUS).alias(STATUS)
+            )
+    absent = [name for name in dict.fromkeys((*METRICS, *how.coverage)) if name not in columns]
     return unscorable_unless(paired, pl.lit(pl.Series(fits))).with_columns(
         *(pl.Series(f"_{name}", values, nan_to_null=True) for name, values in columns.items()),
-        *(pl.lit(None, pl.Float64).alias(f"_{name}") for name in METRICS if name not in columns),
+        *(pl.lit(None, pl.Float64).alias(f"_{name}") for name in absent),
     )
 
 
@@ -51,10 +108,10 @@ def unscorable_unless(paired: pl.DataFrame, has_score: pl.Expr) -> pl.DataFrame:
     return paired.with_columns(pl.when(unfit).then(pl.lit("unscorable")).otherwise(STATUS).alias(STATUS))
 
 
-def _alike(paired: pl.DataFrame) -> Iterator[tuple[str, list[str], pl.DataFrame]]:
-    """Batches whose vectors have the same ids, and so form a matrix. Samples only need the same length."""
-    ids = pl.when(~pl.col("output_type").is_in(["sample", "members"])).then("_ids")
-    payload = ("value", "label", "_start", "_length", OBSERVED, OBSERVED_LABEL)
+def batches(paired: pl.DataFrame, tasks: Mapping[str, Task]) -> Iterator[Batch]:
+    """The pairs that are `scored`. Samples need only the same length to share a batch."""
+    ids = pl.when(~pl.col("output_type").is_in(SAMPLES)).then("_ids")
+    payload = ("value", "label", "_start", "_length", OBSERVED, OBSERVED_LABEL, *(["task"] if tasks else ()))
     scored = paired.select("output_type", STATUS, ids, *payload).with_row_index("_row")
     scored = scored.filter(pl.col(STATUS) == "scored")
     # Neighbours are mostly alike, and comparing them is cheaper than hashing each one's ids.
@@ -64,32 +121,66 @@ def _alike(paired: pl.DataFrame) -> Iterator[tuple[str, list[str], pl.DataFrame]
     kind_of_run = pl.Series([kinds.setdefault(shape, len(kinds)) for shape in shapes.iter_rows()], dtype=pl.Int64)
     by_kind = runs.select("_row", *payload, _kind=kind_of_run.gather(runs["_run"])).partition_by("_kind")
     for (output_type, _, text), rows in zip(kinds, by_kind, strict=True):
-        for batch in rows.iter_slices(_ROWS_AT_ONCE):
-            yield output_type, msgspec.json.decode(text) if text else [], batch
+        is_mixed = tasks and (rows["task"] != rows["task"][0]).any()
+        for of_task in rows.partition_by("task") if is_mixed else [rows]:
+            task = tasks.get(of_task["task"][0]) if tasks else None
+            for part in of_task.iter_slices(_ROWS_AT_ONCE):
+                yield Batch(output_type, msgspec.json.decode(text) if text else [], task, part)
 
 
-def _scores(output_type: str, ids: list[str], rows: pl.DataFrame, numbers: Floats) -> Scores:
-    observed = rows[OBSERVED].to_numpy()
-    match output_type:
-        case "point" | "mean" | "median":
-            return rules.point_scores(rows["value"].to_numpy(), observed)
+def _scores_on_a_scale(batch: Batch, numbers: Floats, how: Rules) -> tuple[Scores, NDArray[np.bool_]]:
+    """The scores, and which predictions have none because the scale has no place for them or for their outcome."""
+    given, outcome = batch.predicted(numbers), batch.rows[OBSERVED].to_numpy()
+    required = batch.required
+    counted = given if required is None or required.all() else given[:, required]
+    predicted, observed, outside = counted, outcome, np.zeros(len(outcome), dtype=bool)
+    if scale := how.scale:
+        predicted, observed = scale.of(counted), scale.of(outcome)
+        outside = (scale.lacks(counted).any(axis=1) | scale.lacks(outcome)) & ~np.isnan(outcome)
+    if batch.output_type in POINTS:
+        return rules.point_scores(predicted[:, 0], observed), outside
+    if batch.output_type in QUANTILES:
+        scores = rules.quantile_scores(batch.levels[required], predicted, observed)
+        quantiles = rules.at_levels(batch.levels, given)
+    else:
+        below, at_or_below = rules.sample_pit(given, outcome)
+        scores = {"crps": rules.sample_crps(predicted, observed), "bias": 1 - below - at_or_below}
+        levels = np.array([0.5, *(end for percent in how.coverage.values() for end in rules.interval_ends(percent))])
+        quantiles = rules.at_levels(levels, rules.sample_quantiles(given, levels))
+        outcome = np.where(np.isnan(below), np.nan, outcome)
+    if 0.5 in quantiles:
+        scores["ae_median"] = np.abs((scale.of(quantiles[0.5]) if scale else quantiles[0.5]) - observed)
+    # An interval holds its outcome on every scale or on none.
+    scores |= rules.coverages(quantiles, outcome, how.coverage)
+    return _only_where(~np.isnan(outcome) & ~outside, scores), outside
+
+
+def _scores_of_chances(batch: Batch, numbers: Floats) -> Scores:
+    rows = batch.rows
+    match batch.output_type:
         case "probability":
-            return rules.binary_scores(rows["value"].to_numpy(), observed)
+            return rules.binary_scores(rows["value"].to_numpy(), rows[OBSERVED].to_numpy())
         case "label":
             return {"accuracy": (rows["label"] == rows[OBSERVED_LABEL]).cast(pl.Float64).to_numpy()}
-    matrix = sliding_window_view(numbers, rows["_length"][0])[rows["_start"].to_numpy()]
-    match output_type:
-        case "quantile" | "interval":
-            scores = rules.quantile_scores(np.array(ids, dtype=np.float64), matrix, observed)
-            return _only_where(~np.isnan(observed), scores)
-        case "pmf":
-            category = _category(ids, rows)
-            known = (category >= 0) | rows[OBSERVED_LABEL].is_not_null().to_numpy()
-            return _only_where(known, rules.categorical_scores(matrix, category))
         case "cdf":
-            return _cdf_scores(ids, matrix, rows)
-        case _:
-            return {"crps": rules.sample_crps(matrix, observed)}
+            return _cdf_scores(batch.ids, batch.predicted(numbers), rows)
+    probabilities, category = batch.predicted(numbers), _category(batch.ids, rows)
+    known = (category >= 0) | rows[OBSERVED_LABEL].is_not_null().to_numpy()
+    scores = _only_where(known, rules.categorical_scores(probabilities, category))
+    if batch.task and batch.task.categories:
+        scores |= _ordinal_scores(list(batch.task.categories), batch.ids, probabilities, rows)
+    return scores
+
+
+def _ordinal_scores(order: list[str], ids: list[str], probabilities: Floats, rows: pl.DataFrame) -> Scores:
+    """A category that a prediction leaves out has no chance. One that is not in the `order` has no place."""
+    if not set(ids) <= set(order):
+        return {}
+    in_order = np.zeros((len(probabilities), len(order)))
+    in_order[:, [order.index(name) for name in ids]] = probabilities
+    category = _category(order, rows)
+    score = rules.ranked_probability_score(in_order.cumsum(axis=1), category[:, None] <= np.arange(len(order)))
+    return _only_where(category >= 0, {"rps": score})
 
 
 def _numbers(ids: list[str]) -> Floats:

@@ -1,8 +1,8 @@
 """Models in order of their scores on one task and output type, and what changed that order between two views."""
 
 from collections.abc import Sequence
-from itertools import combinations
-from typing import NamedTuple
+from itertools import combinations, groupby
+from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec import Struct
@@ -14,13 +14,11 @@ from ledger.errors import BadUsage
 from ledger.projections import Row
 from ledger.records import DAY, SECOND
 from ledger.scoring.classification import LabelScore
-from ledger.scoring.metrics import with_metrics
-from ledger.scoring.pairs import STATUS, Grading, loaded_for, pair
-from ledger.scoring.score import RANKED_BY, Score, score
-from ledger.scoring.scored import HIGHER_IS_BETTER
+from ledger.scoring.score import Score, ScoreOptions, score
+from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, PRIMARY, scored
 from ledger.scoring.truth import both_series
 
-_ENTRANT = ["model", "provider"]
+_ENTRANT = ["model", "provider", "group"]
 _PERIODS = (*(SECOND * n for n in (1, 60, 600, 3600, 21_600)), *(DAY * n for n in (1, 7, 14, 28, 56, 91, 182, 364)))
 # Each time scores every prediction again, so a large scope gets fewer.
 _FEWEST_TIMES, _MOST_TIMES, _PREDICTIONS_TO_SCORE = 6, 32, 1_000_000
@@ -34,19 +32,34 @@ class RankingScope(Struct, frozen=True):
     where: Conditions
     baseline: str | None
     outcome_provider: str | None
+    # Any further options of `score`.
+    options: dict[str, Any] = {}
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What `score` takes to rank it."""
+        return self.options | {
+            "where": self.where,
+            "baseline": self.baseline,
+            "outcome_provider": self.outcome_provider,
+        }
 
 
 class Place(NamedTuple):
-    """One model's place, with its row of `score`. Equal scores share a rank, and a model with no score has none."""
+    """One model's place, with its row of `score`. Equal scores share a rank, and a model with no score has none.
+
+    Places are ranked within their `group`, such as a scenario.
+    """
 
     name: str
     rank: int | None
     value: float | None
     row: Row
+    group: str = ""
 
 
 class Ranking(NamedTuple):
-    """The places by `metric`, which is None until some model has a score."""
+    """The places by `metric`, such as `wis` or `relative_wis`. It is None until some model has a score."""
 
     metric: str | None
     places: Sequence[Place]
@@ -73,17 +86,34 @@ def entrants(view: View, task: str, type: str, field: str) -> list[str]:
 
 def ranking(view: View, scope: RankingScope) -> Ranking:
     """`score`, in its own order, with ranks."""
-    answer = score(view, where=scope.where, baseline=scope.baseline, outcome_provider=scope.outcome_provider)
-    rows = [flat_row(item) for item in answer]
-    metric = next((name for name in RANKED_BY if any(row.get(name) is not None for row in rows)), None)
-    # Those with no rank go last.
-    rows.sort(key=lambda row: row.get(metric or "") is None)
-    values = [row.get(metric or "") for row in rows]
-    places = []
-    for row, value in zip(rows, values, strict=True):
-        name = f"{row['model']} ({row['provider']})" if row.get("provider") else row["model"]
-        places.append(Place(name, None if value is None else values.index(value) + 1, value, row))
+    answer = score(view, **scope.keywords)
+    scores = [item for item in answer if isinstance(item, Score)]
+    if len(scores) < len(answer) or not scores:
+        return Ranking(None, [_place(item, None, None) for item in answer], answer)
+    metric = next((item.metric for item in scores if item.metric), None)
+    if any(item.rank for item in scores):
+        return Ranking(f"relative_{metric}", [_place(item, item.rank, item.relative_skill) for item in scores], answer)
+    # The levels that most models give come first. Forecasts with other levels have no place among them.
+    levels = {_group(item.group): item.levels for item in reversed(scores)}
+    places: list[Place] = []
+    for group, items in groupby(scores, lambda item: _group(item.group)):
+        ranks: dict[float, int] = {}
+        for at, item in enumerate(items, 1):
+            value = getattr(item, metric) if metric and item.metric == metric else None
+            rank = None if value is None or item.levels != levels[group] else ranks.setdefault(value, at)
+            places.append(_place(item, rank, value))
     return Ranking(metric, places, answer)
+
+
+def _group(fields: Row) -> str:
+    return ", ".join(f"{name} {value}" for name, value in fields.items() if name != "provider")
+
+
+def _place(item: Score | LabelScore, rank: int | None, value: float | None) -> Place:
+    row, group = flat_row(item), _group(item.group)
+    levels = f"levels {row['levels']}" if row.get("levels") and not rank else None
+    apart = ", ".join(filter(None, (row.get("provider"), group, levels)))
+    return Place(f"{item.model} ({apart})" if apart else item.model, rank, value, row, group)
 
 
 def earlier_ranking(view: View, scope: RankingScope) -> Ranking:
@@ -124,7 +154,7 @@ def passes_between(then: Ranking, now: Ranking) -> list[Pass]:
     return [
         Pass(ahead, behind)
         for ahead, behind in combinations([place for place in now.ranked.values() if place.name in earlier], 2)
-        if ahead.rank != behind.rank and earlier[ahead.name] >= earlier[behind.name]
+        if ahead.group == behind.group and ahead.rank != behind.rank and earlier[ahead.name] >= earlier[behind.name]
     ]
 
 
@@ -133,7 +163,7 @@ def causes_of(
 ) -> list[dict[str, float]]:
     """For each pass, the ids of the events that did `most` to turn the gap in mean score, with what each did."""
     models = sorted({place.row["model"] for both in passes for place in both})
-    shifts = score_shifts(before, after, metric, scope.where, scope.outcome_provider, models)
+    shifts = score_shifts(before, after, metric, scope, models)
     sign, found = -1 if metric in HIGHER_IS_BETTER else 1, []
     for ahead, behind in passes:
         gain = pl.col("shift") * (_is(behind) - _is(ahead)) * sign
@@ -143,24 +173,23 @@ def causes_of(
 
 
 def _is(place: Place) -> pl.Expr:
-    return pl.all_horizontal(pl.col(name) == place.row[name] for name in _ENTRANT if name in place.row).cast(pl.Int8)
+    same_provider = pl.col("provider") == place.row["provider"] if "provider" in place.row else True
+    return ((pl.col("model") == place.row["model"]) & (pl.col("group") == place.group) & same_provider).cast(pl.Int8)
 
 
-def score_shifts(
-    before: View, after: View, metric: str, where: Conditions, outcome_provider: str | None, models: Sequence[str]
-) -> pl.DataFrame:
+def score_shifts(before: View, after: View, metric: str, scope: RankingScope, models: Sequence[str]) -> pl.DataFrame:
     """A row for each prediction whose score came, went or changed, with its `shift` and the id of its `cause`.
 
     With m as the earlier mean and n as the later count, the mean moves by the sum of (score - m) / n over the later
     scores, less the same sum over the earlier ones, which is zero. So a model's shifts add up to its whole change.
     """
-    column, where = "_absolute_error" if metric == "mae" else f"_{metric}", where | {"model": list(models)}
+    options = ScoreOptions(**scope.keywords | {"where": scope.where | {"model": list(models)}})
 
     def scores(view: View) -> pl.DataFrame:
-        paired, _ = pair(view, Grading(outcome_provider=outcome_provider), where)
-        scored = with_metrics(paired, view.timeline("prediction").numbers(loaded_for(where)))
-        counted = pl.when(pl.col(STATUS) == "scored").then(column)
-        return scored.select("_fact", *_ENTRANT, "id", "_outcome_id", score=counted)
+        found = scored(view, options, baseline=scope.baseline)
+        groups = pl.Series([_group(row["group"]) for row in found.described(Score.__struct_fields__)], dtype=pl.String)
+        group = groups.gather(found.frame[ENTRY])
+        return found.frame.select("_fact", "model", "provider", "id", "_outcome_id", group=group, score=PRIMARY[metric])
 
     both = scores(after).join(scores(before), ["_fact", *_ENTRANT], "full", suffix="_before", coalesce=True)
     mean, count = pl.col("score_before").mean().over(_ENTRANT), pl.col("score").count().over(_ENTRANT)

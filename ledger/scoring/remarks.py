@@ -6,21 +6,43 @@ import msgspec
 import polars as pl
 
 from ledger.core import View
-from ledger.errors import listing
+from ledger.errors import counted, listing
+from ledger.scoring.metrics import ON_A_SCALE, Rules
 from ledger.scoring.pairs import STATUS
+from ledger.scoring.scales import Scale
 from ledger.scoring.truth import OBSERVED_LABEL, both_series
 
 
-def remarks(view: View, scored: pl.DataFrame) -> Iterator[str]:
+def remarks(view: View, scored: pl.DataFrame, rules: Rules) -> Iterator[str]:
     yield from _cases_that_never_meet(view, scored)
     if scored["_log_score"].count():
         surprises = scored.filter(pl.col("_log_score").is_infinite(), pl.col("output_type") == "pmf")
         if labels := surprises[OBSERVED_LABEL].drop_nulls().unique().sort().to_list():
             yield f"Some predictions gave no chance to what happened, or spell it differently: {listing(labels)}"
-    if scored["_wis"].count() and scored["_length"].min() != scored["_length"].max():
-        lengths = scored.select("task", "output_type", "_length", "_wis").drop_nulls().drop("_wis").unique()
-        if tasks := lengths.filter(pl.struct("task", "output_type").is_duplicated())["task"].unique().sort().to_list():
-            yield f"Predictions have different numbers of quantiles, so their WIS is not comparable: {listing(tasks)}"
+        ordinal = [name for name, task in rules.tasks.items() if task.categories]
+        unordered = scored.filter(
+            pl.col("task").is_in(ordinal), pl.col("_brier").is_not_null(), pl.col("_rps").is_null()
+        )
+        if (unordered := unordered.filter(output_type="pmf")).height:
+            yield f"No RPS where a category is not among those that the task lists: {_whose(unordered)}"
+    if (scored[STATUS] == "missing_levels").any():
+        lacking = _whose(scored.filter(pl.col(STATUS) == "missing_levels"))
+        yield f"Counted as missing_levels, since they lack a quantile level that their task requires: {lacking}"
+    if rules.scale:
+        yield from _on_the_scale(scored, rules.scale)
+
+
+def _whose(predictions: pl.DataFrame) -> str:
+    return f"{counted(predictions.height, 'prediction')} of {listing(predictions['model'].unique().sort().to_list())}"
+
+
+def _on_the_scale(scored: pl.DataFrame, scale: Scale) -> Iterator[str]:
+    unchanged = sorted(set(scored["output_type"].unique()) - set(ON_A_SCALE))
+    yield f"Scored on the scale {scale.name}" + (
+        f", which changes nothing for {listing(unchanged)}" if unchanged else ""
+    )
+    if (outside := scored.filter(pl.col(STATUS) == "untransformable")).height:
+        yield f"Counted as untransformable, since the forecast or its outcome is {scale.limit}: {_whose(outside)}"
 
 
 def _cases_that_never_meet(view: View, scored: pl.DataFrame) -> Iterator[str]:

@@ -10,15 +10,17 @@ from msgspec import Struct
 from ledger.asof import conditions_of
 from ledger.core import Answer, View
 from ledger.errors import BadUsage, counted, listing
-from ledger.options import about, takes
-from ledger.records import Task
+from ledger.options import Names, about, spelled, takes
 from ledger.scoring.classification import Confusion, LabelScore, Responses, label_tasks
 from ledger.scoring.disclaimers import disclaimer_notes
-from ledger.scoring.metrics import METRICS
+from ledger.scoring.metrics import METRICS, ON_A_SCALE, SET_APART, USUAL_COVERAGE
 from ledger.scoring.pairs import NOT_SCORED, STATUS
 from ledger.scoring.scored import (
     ENTRY,
     HIGHER_IS_BETTER,
+    METRIC,
+    PRIMARY,
+    SCOPE,
     SHOWN,
     GroupOptions,
     Scored,
@@ -31,9 +33,7 @@ from ledger.scoring.truth import BY_ORACLE, IN_OTHER, Truth
 from ledger.stats import Floats, relative_skill
 from ledger.tables import twin_notes
 
-# Models are ranked by the first of these that they have.
-RANKED_BY = ("relative_wis", "wis", "crps", "rps", "brier", "mae", "accuracy")
-UNSCORED = (*NOT_SCORED, "unverified", "pending_in_other")
+UNSCORED = (*NOT_SCORED, *SET_APART, "unverified", "pending_in_other")
 
 
 class Score(Struct, frozen=True, kw_only=True):
@@ -72,10 +72,29 @@ class Score(Struct, frozen=True, kw_only=True):
     # For a hub's task: the series that graded it, and how many of the `pending` the other series has a value for.
     truth: Truth | None = None
     pending_in_other: int = 0
+    # Not among the `n` either: they lack a required quantile level, or have no place on the scale of `transform`.
+    missing_levels: int = 0
+    untransformable: int = 0
+    mse: float | None = None
+    bias: float | None = None
+    # Further coverage that was asked for, such as `coverage_80`. Each is a column of a flat row.
+    coverages: dict[str, float | None] = {}
+    # The name of the primary score, and with a baseline the skill by that score and its rank.
+    metric: str | None = None
+    relative_skill: float | None = None
+    rank: int | None = None
+    transform: str | None = None
+    # The quantile levels, where a task has several sets of them. Rows with different sets are not comparable.
+    levels: str | None = None
 
 
 class ScoreOptions(ScoringOptions, frozen=True, kw_only=True):
-    baseline: Annotated[str | None, about("Add `relative_wis`, scaled so that this model has 1.", "MODEL")] = None
+    baseline: Annotated[
+        str | None, about("Add relative skill, scaled so that this model has 1, and ranks.", "MODEL")
+    ] = None
+    coverage: Annotated[
+        Names, about("Add the coverage of these central intervals, beside 50 and 95.", "PERCENT,…", example=["80"])
+    ] = ()
 
 
 @takes(ScoreOptions)
@@ -104,68 +123,114 @@ def confusion(view: View, options: GroupOptions) -> Answer[Confusion]:
 
 
 def _mean_scores(view: View, options: ScoreOptions) -> Answer[Score]:
-    """The best score in each group comes first."""
-    baseline = options.baseline
-    found = scored(view, options, compared=baseline is not None)
-    scope, fields, notes = found.scope, found.fields, found.notes
-    if baseline is not None and baseline not in found.entries["model"]:
-        check_baseline(view, baseline)
-        notes.append(f"The baseline, {baseline}, has no prediction among these, so there is no relative skill")
-    table = _means(found, baseline).filter(found.entries[SHOWN])
-    of_hubs = [task.task for task in view.declarations(Task) if task.case_fields]
+    baseline, coverage = options.baseline, USUAL_COVERAGE | _percents(options.coverage)
+    found = scored(view, options, compared=baseline is not None, baseline=baseline, coverage=coverage)
+    return scores_of(view, options, found)
+
+
+def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]:
+    """The entries that are shown. In each scope the best comes first, and those with no figure last."""
+    notes = list(found.notes)
+    table = _means(found).hstack(found.entries.select(ENTRY, SCOPE, SHOWN, "task", "output_type", metric=METRIC))
+    table = _in_order(table.with_columns(_relative_skill(view, found, options.baseline, notes))).filter(SHOWN)
+    of_hubs = [task.task for task in found.rules.tasks.values() if task.case_fields]
     has_series = pl.col("task").is_in(of_hubs) | (options.truth is not None)
-    truth = pl.when(pl.col("truth") > 0).then(pl.lit("oracle")).when(has_series).then(pl.lit("time-series"))
-    table = table.with_columns(truth=truth)
+    scale = found.rules.scale
+    table = table.with_columns(
+        truth=pl.when(pl.col("truth") > 0).then(pl.lit("oracle")).when(has_series).then(pl.lit("time-series")),
+        relative_wis=pl.when(pl.col("metric") == "wis").then("relative_skill"),
+        transform=pl.when(pl.col("output_type").is_in(ON_A_SCALE)).then(pl.lit(scale and scale.name, pl.String)),
+    )
     notes += _truth_notes(table) if options.truth or "oracle" in view.types() else ()
-    ranking = pl.coalesce(-pl.col(name) if name in HIGHER_IS_BETTER else name for name in RANKED_BY)
-    names = {name: f"by.{name}" if name in Score.__struct_fields__ else name for name in fields}
-    table = table.sort(*map(_by, scope), ranking, "model", nulls_last=True, maintain_order=True)
-    rows = [Score(group={names[name]: row.pop(f"_by_{name}") for name in fields}, **row) for row in table.to_dicts()]
-    return Answer(rows, view.receipt, notes, ["model", *names.values(), *Score.__struct_fields__[2:]])
+    if lacking := [name for name in _percents(options.coverage) if table["n"].any() and not table[name].count()]:
+        notes.append(
+            f"No model gives both ends of the interval in all its forecasts, so there is no {listing(lacking)}"
+        )
+
+    further = [name for name in found.rules.coverage if name not in USUAL_COVERAGE]
+    own = [column for name in Score.__struct_fields__[2:] for column in (further if name == "coverages" else [name])]
+    taken = [*Score.__struct_fields__, *further]
+    described = found.described(taken)
+    rows = [
+        Score(**described[row.pop(ENTRY)], coverages={name: row.pop(name) for name in further}, **row)
+        for row in table.drop(SCOPE, SHOWN, "task", "output_type").to_dicts()
+    ]
+    return Answer(rows, view.receipt, notes, ["model", *found.group_columns(taken), *own])
 
 
-def _by(name: str) -> str:
-    """A user's field is kept apart from a score of the same name."""
-    return name if name in ("model", "task", "output_type") else f"_by_{name}"
+def _percents(given: Names) -> dict[str, float]:
+    """Each interval by the name of its column. 0.8 and 80% both mean 80."""
+    percents = {}
+    for text in given:
+        try:
+            percent = float(text.removesuffix("%"))
+        except ValueError:
+            percent = 0
+        percent = round(100 * percent, 9) if percent < 1 and not text.endswith("%") else percent
+        if not 0 < percent <= 100:
+            raise BadUsage(f"{spelled('coverage')}: {text!r} is not a percent above 0 and up to 100, such as 80")
+        percents[f"coverage_{percent:g}"] = percent
+    return percents
 
 
-def _means(found: Scored, baseline: str | None) -> pl.DataFrame:
-    keys, groups, scored = [*found.scope, *found.entrant], found.entries, found.frame
-    group, counts = scored[ENTRY].to_numpy(), scored[STATUS] == "scored"
+def _means(found: Scored) -> pl.DataFrame:
+    """A row for each entry, with its counts and its mean scores."""
+    frame, entries = found.frame, found.entries.height
+    entry, counts = frame[ENTRY].to_numpy(), frame[STATUS] == "scored"
 
     def total(values: pl.Series) -> Floats:
         # In row order, unlike a parallel group-by, so that the same receipt gives the same last digit.
         numbers = values.cast(pl.Float64).to_numpy()
         present = np.where(np.isnan(numbers), 0, numbers) if values.has_nulls() else numbers
-        return np.bincount(group, present, groups.height).astype(np.float64)
+        return np.bincount(entry, present, entries).astype(np.float64)
 
-    marks = {name: scored[STATUS] == name for name in NOT_SCORED}
-    marks["unverified"], marks["truth"] = counts & scored[UNVERIFIED], scored[BY_ORACLE]
-    marks["pending_in_other"] = marks["pending"] & scored[IN_OTHER]
+    marks = {name: frame[STATUS] == name for name in (*NOT_SCORED, *SET_APART)}
+    marks["unverified"], marks["truth"] = counts & frame[UNVERIFIED], frame[BY_ORACLE]
+    marks["pending_in_other"] = marks["pending"] & frame[IN_OTHER]
     n = total(counts)
     columns = {"n": n} | {name: total(marked) if marked.any() else 0 * n for name, marked in marks.items()}
     means = {}
-    for name in METRICS:
-        values = scored[f"_{name}"]
-        means[name] = np.full(groups.height, np.nan)
+    for name in dict.fromkeys((*METRICS, *found.rules.coverage)):
+        values = frame[f"_{name}"]
+        means[name] = np.full(entries, np.nan)
         if values.count():
             have_it = n if values.count() == n.sum() else total(values.is_not_null())
             np.divide(total(values), n, out=means[name], where=(have_it == n) & (n > 0))
-    means["mae"], means["rmse"] = means.pop("absolute_error"), np.sqrt(means.pop("squared_error"))
-    means["relative_wis"] = _relative_wis(found, baseline)
-    return groups.select(pl.col(name).alias(_by(name)) for name in keys).with_columns(
-        *(pl.Series(name, values).cast(pl.Int64) for name, values in columns.items()),
-        *(pl.Series(name, values, nan_to_null=True) for name, values in means.items()),
+    means["mae"], means["mse"] = means.pop("absolute_error"), means.pop("squared_error")
+    means["rmse"] = np.sqrt(means["mse"])
+    return pl.DataFrame(
+        [
+            *(pl.Series(name, values).cast(pl.Int64) for name, values in columns.items()),
+            *(pl.Series(name, values, nan_to_null=True) for name, values in means.items()),
+        ]
     )
 
 
-def _relative_wis(found: Scored, baseline: str | None) -> Floats:
-    relative = np.full(found.entries.height, np.nan)
-    is_baseline = (found.entries["model"] == baseline).to_numpy() if baseline else None
-    for contest in found.contests() if is_baseline is not None else ():
-        if contest.metric == "wis" and (at := np.flatnonzero(is_baseline[contest.entries])).size == 1:
-            relative[contest.entries] = relative_skill(contest.scores, int(at[0]))
-    return relative
+def _relative_skill(view: View, found: Scored, baseline: str | None, notes: list[str]) -> pl.Series:
+    skill = np.full(found.entries.height, np.nan)
+    if baseline is not None and baseline not in found.entries["model"]:
+        check_baseline(view, baseline)
+        notes.append(f"The baseline, {baseline}, has no prediction among these, so there is no relative skill")
+    elif baseline is not None:
+        is_baseline, has_scores = (found.entries["model"] == baseline).to_numpy(), np.zeros(len(skill), dtype=bool)
+        for contest in found.contests():
+            has_scores[contest.entries] = True
+            if (at := np.flatnonzero(is_baseline[contest.entries])).size == 1:
+                skill[contest.entries] = relative_skill(contest.scores, int(at[0]))
+        if (unlinked := found.entries.filter(has_scores & np.isnan(skill), SHOWN)).height:
+            models = listing(unlinked["model"].unique().sort().to_list())
+            rows = counted(unlinked.height, "row")
+            notes.append(f"Relative skill is empty in {rows} that no shared cases link to the baseline: {models}")
+    return pl.Series("relative_skill", skill, nan_to_null=True)
+
+
+def _in_order(table: pl.DataFrame) -> pl.DataFrame:
+    """With `rank`, which only relative skill gives: mean scores may rest on different cases."""
+    sign = pl.when(pl.col("metric").is_in(HIGHER_IS_BETTER)).then(-1).otherwise(1)
+    mean = pl.coalesce(pl.when(pl.col("metric") == name).then(name) for name in PRIMARY)
+    # Equal models differ in the last digits, by the order in which their ratios were summed.
+    rank = (sign * pl.col("relative_skill").round_sig_figs(12)).rank("min").over(SCOPE).cast(pl.Int64)
+    return table.with_columns(rank=rank).sort(SCOPE, "rank", sign * mean, ENTRY, nulls_last=True)
 
 
 def _truth_notes(scores: pl.DataFrame) -> Iterator[str]:

@@ -1,21 +1,27 @@
 """Each prediction's scores, with who made it, what it answers and what it may be ranked with."""
 
-from collections.abc import Iterator, Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from ledger.asof import Conditions, Where, WhereOptions, coded, conditions_of, distinct, joined, meeting
 from ledger.core import View
 from ledger.errors import BadUsage, suggestion
-from ledger.options import Names, about, spelled
-from ledger.records import written
+from ledger.options import Names, about, options_of, spelled
+from ledger.projections import Row
+from ledger.records import Task, written
 from ledger.scoring.cutoffs import as_claimed, by_then
-from ledger.scoring.metrics import with_metrics
+from ledger.scoring.evaluation_sets import in_last_rounds, with_least_share
+from ledger.scoring.like_with_like import LEVELS, scenario_columns, with_levels
+from ledger.scoring.metrics import USUAL_COVERAGE, Rules, with_metrics
 from ledger.scoring.pairs import STATUS, Grading, loaded_for, pair
 from ledger.scoring.remarks import remarks
+from ledger.scoring.rounds import ROUND_COLUMNS
+from ledger.scoring.scales import scale_named
 from ledger.stats import Floats
 
 ENTRY = "_entry"  # The number of a prediction's row in `Scored.entries`.
@@ -24,7 +30,7 @@ METRIC = "_metric"  # The primary score of an entry's scope. Null where nothing 
 SHOWN = "_shown"  # Whether an entry was asked for. The others are there only to be compared with.
 SAME_QUESTION = coded("_case", "_dims")  # One number for what a prediction answers, within its scope.
 
-# A scope's primary score is the first of these that it has. Each is the mean of a column of the predictions.
+# The scores that can rank, each with the column of the predictions that it is the mean of.
 PRIMARY = {
     "wis": "_wis",
     "crps": "_crps",
@@ -32,6 +38,9 @@ PRIMARY = {
     "brier": "_brier",
     "mae": "_absolute_error",
     "accuracy": "_accuracy",
+    "mse": "_squared_error",
+    "ae_median": "_ae_median",
+    "log_score": "_log_score",
 }
 HIGHER_IS_BETTER = ("accuracy",)
 _WHO = ("model", "provider", "producer")
@@ -44,6 +53,22 @@ class GroupOptions(Grading, frozen=True, kw_only=True):
 
 class ScoringOptions(GroupOptions, frozen=True, kw_only=True):
     """The options of every read that scores forecasts."""
+
+    transform: Annotated[
+        str | None,
+        about("Score forecasts and outcomes on this scale.", "log1p|sqrt|log+OFFSET", example="log1p"),
+    ] = None
+    last_rounds: Annotated[
+        Annotated[int, Meta(ge=1)] | None, about("Only each task's last N rounds, up to the latest with a forecast.")
+    ] = None
+    min_share: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        about("Leave out models that submitted less than this share of the cases.", "SHARE", example=0.75),
+    ] = None
+    rank_by: Annotated[
+        Literal["wis", "ae_median", "crps", "rps", "brier", "log_score", "mae", "mse", "accuracy"] | None,
+        about("The primary score, where an output type has it. Relative skill and ranks follow it."),
+    ] = None
 
 
 class Contest(NamedTuple):
@@ -62,7 +87,8 @@ class Scored(NamedTuple):
     """`frame` has a row for each prediction: what `pair` and `with_metrics` give, and its ENTRY.
 
     `entries` has a row for each entrant in each scope, in order of ENTRY: the `scope` and `entrant` columns, with
-    SCOPE, METRIC and SHOWN. `fields` are those of these columns that are not the model, task and output type.
+    SCOPE, METRIC and SHOWN. `fields` are those of these columns that predictions are grouped by, beside the model,
+    task, output type and LEVELS. `numbers` and `rules` are what the metrics were worked out from.
     """
 
     frame: pl.DataFrame
@@ -71,6 +97,27 @@ class Scored(NamedTuple):
     entrant: list[str]
     fields: list[str]
     notes: list[str]
+    numbers: Floats
+    rules: Rules
+
+    def group_columns(self, taken: Sequence[str]) -> list[str]:
+        """The `fields` as an answer names them. One whose name is `taken` becomes `by.NAME`."""
+        return [f"by.{name}" if name in taken else name for name in self.fields]
+
+    def described(self, taken: Sequence[str]) -> list[Row]:
+        """Each entry's model, task, output type and `levels`, and its other fields as its `group`."""
+        names = self.group_columns(taken)
+        rows = self.entries.select("model", "task", "output_type", LEVELS, *self.fields).iter_rows()
+        return [
+            {
+                "model": model,
+                "task": task,
+                "output_type": kind,
+                "levels": levels,
+                "group": dict(zip(names, rest, strict=True)),
+            }
+            for model, task, kind, levels, *rest in rows
+        ]
 
     def contests(self) -> Iterator[Contest]:
         """Each scope that has scores. The predictions must have been scored with `compared`."""
@@ -87,36 +134,69 @@ class Scored(NamedTuple):
             yield Contest(metric, entries, scores, counted["_row"].to_numpy()[first].astype(np.int64))
 
 
-def scored(view: View, options: ScoringOptions, columns: Sequence[str] = (), *, compared: bool = False) -> Scored:
+def scored(
+    view: View,
+    options: ScoringOptions,
+    columns: Sequence[str] = (),
+    *,
+    compared: bool = False,
+    baseline: str | None = None,
+    coverage: Mapping[str, float] = USUAL_COVERAGE,
+) -> Scored:
     """Score the predictions that `options` choose. The frame also has their `columns`.
 
     If models are to be `compared`, all take part whatever `where` says of them, and it only decides who is SHOWN.
+    A `baseline` takes part however few cases it submitted.
     """
+    tasks = {task.task: task for task in view.declarations(Task)}
+    if options.min_share is not None:
+        options_of(ScoringOptions)["min_share"].converted(options.min_share)
+    rules = Rules(tasks, scale_named(options.transform), coverage)
+    # An evaluation set rests on what all the models submitted.
+    compared = compared or options.last_rounds is not None or options.min_share is not None
     where = conditions_of(options.where)
     who = {name: where[name] for name in _WHO if compared and name in where}
     where = {name: wanted for name, wanted in where.items() if name not in who}
     fields = [name for name in options.by if name not in ("model", "task", "output_type")]
+    scenarios = [name for name in scenario_columns(view, tasks) if name not in fields]
     # With `state`, because a failure can be counted under another output type.
-    code = coded("model", "task", "output_type", "state", "provider", *fields)
-    frame, notes = pair(view, options, where, [*fields, *who, *columns, code, *([SAME_QUESTION] if compared else ())])
-    deliveries = distinct(frame, code, ["model", "task", "provider"]).drop(code).unique()
-    if "provider" not in fields and deliveries.select("model", "task").is_duplicated().any():
+    code = coded("model", "task", "output_type", "state", "provider", *fields, *scenarios)
+    columns = [*fields, *scenarios, *who, *columns, code, *([SAME_QUESTION] if compared else ())]
+    frame, notes = pair(view, options, where, [*columns, *(ROUND_COLUMNS if options.last_rounds else ())])
+    if options.last_rounds:
+        frame = in_last_rounds(view, frame, tasks, options.last_rounds, notes)
+    numbers = view.timeline("prediction").numbers(loaded_for(where))
+    frame = with_metrics(frame, numbers, rules)
+    if options.min_share is not None:
+        frame = with_least_share(frame, SAME_QUESTION, options.min_share, baseline, notes)
+
+    fields += [name for name in scenarios if frame[name].count()]
+    present = distinct(frame, code, ["model", "task", "output_type", "provider"]).drop(code).unique()
+    if "provider" not in fields and present.drop("output_type").unique().select("model", "task").is_duplicated().any():
         fields.append("provider")
         notes.append("Several providers deliver one model's predictions, so each provider has its own rows")
     if (outcomes_as_of := options.outcomes_as_of) is not None:
         vintage = {"first": "as first released", "latest": "as last revised"}.get(str(outcomes_as_of))
         notes.append(f"Graded with outcomes {vintage or f'as of {written(outcomes_as_of)}'}")
 
-    frame = with_metrics(frame, view.timeline("prediction").numbers(loaded_for(where)))
-    scope = ["task", "output_type", *(name for name in fields if name != "provider")]
+    frame = with_levels(frame, present, tasks, notes)
+    if frame[LEVELS].count():
+        frame = frame.with_columns(pl.struct(code, LEVELS).rank("dense").alias("_code"))
+        code = "_code"
+    scope = ["task", "output_type", *(name for name in fields if name != "provider"), LEVELS]
     entrant = ["model", *(name for name in fields if name == "provider")]
     keys = [*scope, *entrant]
     entries = distinct(frame, code, keys).select(keys).unique().sort(keys).with_row_index(ENTRY)
     entries = entries.with_columns(pl.col(ENTRY).cast(pl.Int64))
     frame = joined(frame, code, entries, keys)
     entries = entries.with_columns(pl.struct(scope).rle_id().alias(SCOPE), _shown(frame, who))
-    entries = entries.with_columns(_primary(frame, entries))
-    return Scored(frame, entries, scope, entrant, fields, [*notes, *remarks(view, frame)])
+    entries = entries.with_columns(_primary(frame, entries, options.rank_by))
+    if options.rank_by and entries[METRIC].count() and options.rank_by not in entries[METRIC]:
+        notes.append(
+            f"None of these predictions has {options.rank_by}, so each output type has its usual primary score"
+        )
+    notes += remarks(view, frame, rules)
+    return Scored(frame, entries, scope, entrant, fields, notes, numbers, rules)
 
 
 def check_baseline(view: View, baseline: str) -> None:
@@ -134,11 +214,15 @@ def _shown(frame: pl.DataFrame, who: Conditions) -> pl.Expr:
     return pl.col(ENTRY).is_in(asked_for.implode()).alias(SHOWN)
 
 
-def _primary(frame: pl.DataFrame, entries: pl.DataFrame) -> pl.Expr:
-    choices = [pl.lit(None, pl.String)]
+def _primary(frame: pl.DataFrame, entries: pl.DataFrame, wanted: str | None) -> pl.Expr:
+    """The `wanted` score where a scope has it, or else the first of PRIMARY that it has."""
+    has = {}
     for name, column in PRIMARY.items():
-        if frame[column].count():
-            have_it = frame[ENTRY].filter(frame[column].is_not_null()).to_numpy()
-            has_it = pl.lit(pl.Series(np.bincount(have_it, minlength=entries.height) > 0))
-            choices.append(pl.when(has_it.any().over(SCOPE)).then(pl.lit(name)))
-    return pl.coalesce(choices).alias(METRIC)
+        entry = frame[ENTRY].filter(frame[column].is_not_null()).to_numpy()
+        has[name] = pl.col(SCOPE).is_in(
+            entries[SCOPE].filter(np.bincount(entry, minlength=entries.height) > 0).implode()
+        )
+    first = [(wanted, has[wanted])] if wanted else []
+    # Absolute error would reward a median that is given as a mean.
+    first.append(("mse", has["mse"] & (pl.col("output_type") == "mean")))
+    return pl.coalesce(pl.when(applies).then(pl.lit(name)) for name, applies in (*first, *has.items())).alias(METRIC)

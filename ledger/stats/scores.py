@@ -1,5 +1,7 @@
 """Proper scores, one for each row of predictions. Lower is better, and NaN means that a score does not apply."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,7 +10,7 @@ Scores = dict[str, Floats]
 
 
 def quantile_scores(levels: Floats, quantiles: Floats, observed: Floats) -> Scores:
-    """The weighted interval score and its parts (Bracher et al. 2021), the median's error, and coverage.
+    """The weighted interval score and its parts (Bracher et al. 2021), and the bias.
 
     The WIS is twice the mean pinball loss. It has parts only if the levels pair up into central intervals.
     """
@@ -22,12 +24,44 @@ def quantile_scores(levels: Floats, quantiles: Floats, observed: Floats) -> Scor
     if np.abs(np.sort(levels) + np.sort(levels)[::-1] - 1).max() < 1e-9:
         widths = (quantiles - quantiles[:, :1]) @ (scale * side * np.minimum(levels, 1 - levels))
         scores |= {"overprediction": high[:, 1], "underprediction": low[:, 1], "dispersion": np.maximum(widths, 0)}
-    column = {round(level, 9): at for at, level in enumerate(levels.tolist())}
-    if 0.5 in column:
-        scores["ae_median"] = np.abs(error[:, column[0.5]])
-    for name, lower, upper in (("coverage_50", 0.25, 0.75), ("coverage_95", 0.025, 0.975)):
-        if lower in column and upper in column:
-            scores[name] = ((error[:, column[lower]] <= 0) & (error[:, column[upper]] >= 0)).astype(np.float64)
+    if levels.min() <= 0.5 <= levels.max():
+        scores["bias"] = _quantile_bias(levels, error)
+    return scores
+
+
+def _quantile_bias(levels: Floats, error: Floats) -> Floats:
+    """One less twice the level of the innermost quantile that reaches the outcome, as scoringutils defines it.
+
+    It runs from -1, for a forecast that is wholly too low, to 1. A median that is not given is interpolated.
+    """
+    order = np.argsort(levels)
+    above, below = order[levels[order] >= 0.5], order[levels[order] <= 0.5]
+    low, high = below[-1], above[0]
+    weight = 0 if low == high else (0.5 - levels[low]) / (levels[high] - levels[low])
+    side = np.sign(error[:, low] + weight * (error[:, high] - error[:, low]))
+    # On the outcome's side of the median, the quantiles that reach it are those that are at it or beyond.
+    reaching = (error * side[:, None] <= 0).sum(axis=1)
+    padded = np.concatenate([[0], levels[order], [1]])
+    return np.where(side == 0, 0, 1 - 2 * padded[np.where(side > 0, reaching, len(levels) + 1 - reaching)])
+
+
+def at_levels(levels: Floats, quantiles: Floats) -> dict[float, Floats]:
+    """The columns of `quantiles` by their levels, which are rounded so that 1 - 0.9 finds 0.1."""
+    return {round(level, 9): quantiles[:, at] for at, level in enumerate(levels.tolist())}
+
+
+def interval_ends(percent: float) -> tuple[float, float]:
+    """The levels of the quantiles that bound a central interval."""
+    return round(0.5 - percent / 200, 9), round(0.5 + percent / 200, 9)
+
+
+def coverages(quantiles: Mapping[float, Floats], observed: Floats, percents: Mapping[str, float]) -> Scores:
+    """Whether each named central interval holds the outcome, ends included, if both of its ends are given."""
+    scores = {}
+    for name, percent in percents.items():
+        lower, upper = interval_ends(percent)
+        if lower in quantiles and upper in quantiles:
+            scores[name] = ((quantiles[lower] <= observed) & (observed <= quantiles[upper])).astype(np.float64)
     return scores
 
 
@@ -67,20 +101,54 @@ def sample_crps(samples: Floats, observed: Floats) -> Floats:
     return np.where(counts[:, 0] > 0, np.nansum(terms, axis=1), np.nan)
 
 
+def sample_quantiles(samples: Floats, levels: Floats) -> Floats:
+    """Each row's quantiles, by linear interpolation and without NaN. `np.nanquantile` would loop over the rows."""
+    ordered = np.sort(samples, axis=1)
+    place = np.maximum((~np.isnan(ordered)).sum(axis=1, keepdims=True) - 1, 0) * levels
+    low, high = (np.take_along_axis(ordered, end(place).astype(np.int64), axis=1) for end in (np.floor, np.ceil))
+    quantiles: Floats = low + (high - low) * (place % 1)
+    return quantiles
+
+
+def sample_pit(samples: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    """The probability integral transform: the shares of samples below the outcome, and at or below it."""
+    counts = (~np.isnan(samples)).sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        return (samples < observed[:, None]).sum(axis=1) / counts, (samples <= observed[:, None]).sum(axis=1) / counts
+
+
+def pit_at_or_below(low: Floats, high: Floats, edges: Floats) -> Floats:
+    """How much of each PIT is at or below each edge. One that ties spread out is uniform (Czado et al. 2009)."""
+    past, width = np.round(edges - low[:, None], 12), (high - low)[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(width > 0, np.clip(past / width, 0, 1), past >= 0)
+
+
 def relative_skill(scores: Floats, baseline: int) -> Floats:
     """Pairwise relative skill (Cramer et al. 2022), from a row of scores for each model, NaN where it has none.
 
     Two models are compared on the cases that both have. A model's skill is the geometric mean of its ratios,
-    its own included, over that of the baseline.
+    its own included, over that of the baseline. It is NaN unless a chain of shared cases leads to the baseline.
     """
     present = (~np.isnan(scores)).astype(np.float64)
     # Not `@`, whose threads take longer to start than these small products take.
-    totals = np.einsum("ic,jc->ij", np.nan_to_num(scores), present)
+    totals = np.einsum("ic,jc->ij", np.nan_to_num(scores, posinf=0), present)
+    if np.isinf(scores).any():
+        totals[np.einsum("ic,jc->ij", np.isinf(scores), present) > 0] = np.inf
     shares_cases = np.einsum("ic,jc->ij", present, present) > 0
-    # A perfect score has no finite ratio to another, so such a pair counts only for the model that has it.
-    compared = shares_cases & ((totals.T > 0) | (totals == 0))
+    # A perfect or infinite score has no finite ratio to another, so such a pair counts only for the model that has it.
+    is_extreme = (totals == 0) | np.isinf(totals)
+    compared = shares_cases & (is_extreme | ~is_extreme.T)
     with np.errstate(divide="ignore", invalid="ignore"):
         log_ratios = np.where(compared & (totals != totals.T), np.log(totals / totals.T), 0)
         log_skill = log_ratios.sum(axis=1) / compared.sum(axis=1)
-        skill: Floats = np.exp(log_skill - log_skill[baseline])
-    return skill
+        return np.where(linked_to(baseline, shares_cases), np.exp(log_skill - log_skill[baseline]), np.nan)
+
+
+def linked_to(start: int, neighbours: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Which rows a chain of `neighbours` leads to from `start`."""
+    linked = newest = neighbours[start]
+    while newest.any():
+        newest = neighbours[newest].any(axis=0) & ~linked
+        linked = linked | newest
+    return linked

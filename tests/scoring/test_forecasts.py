@@ -98,11 +98,10 @@ def test_two_providers_of_one_outcome_need_a_choice(book):
 
 
 def test_a_mean_never_mixes_denominators(book):
-    book.append(
-        [outcome(1), outcome(1, "w2"), prediction(quantiles={0.5: 2}), prediction(week="w2", quantiles={0.4: 2})]
-    )
+    book.append([outcome(1), outcome(1, "w2"), {"type": "task", "task": "flu", "quantile_levels": [0.4]}])
+    book.append([prediction(quantiles={0.4: 2, 0.5: 2}), prediction(week="w2", quantiles={0.4: 2})])
     [row] = score(book.view())
-    assert (row.n, row.ae_median, row.wis) == (2, None, pytest.approx(1.1))
+    assert (row.n, row.ae_median, row.wis) == (2, None, pytest.approx(1.2))
 
 
 def test_names_that_are_not_there_are_errors(book):

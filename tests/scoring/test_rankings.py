@@ -20,5 +20,7 @@ def test_shifts_read_the_right_quantiles_after_a_segment_of_other_output_types(b
     book.append([prediction("a", week, "2026-01-01", quantiles={"0.5": 12}) for week in ("w1", "w2")])
     before = book.view()
     book.append(outcome(20, "w2"))
-    shifts = score_shifts(before, book.view(), "wis", {"output_type": ["quantile"]}, None, ["a"])
+    shifts = score_shifts(
+        before, book.view(), "wis", RankingScope("flu", "quantile", {"output_type": ["quantile"]}, None, None), ["a"]
+    )
     assert shifts["shift"].sum() == (2 + 8) / 2 - 2

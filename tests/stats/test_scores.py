@@ -19,7 +19,8 @@ def test_wis_and_its_parts():
 
 
 def test_lopsided_levels_have_a_wis_and_no_parts():
-    assert scores.quantile_scores(np.array([0.1, 0.6]), np.array([[1.0, 2.0]]), np.array([3.0])).keys() == {"wis"}
+    found = scores.quantile_scores(np.array([0.1, 0.6]), np.array([[1.0, 2.0]]), np.array([3.0]))
+    assert found.keys() == {"wis", "bias"}
 
 
 def test_crps_leaves_out_missing_members():

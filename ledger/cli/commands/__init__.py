@@ -17,6 +17,7 @@ SECTIONS = {
         "log": ("ask", "List the events in order of arrival."),
         "sql": ("ask", "Run a read-only SQL query."),
         "score": ("score", "Score predictions against outcomes."),
+        "calibration": ("score", "Show how often outcomes fell where forecasts said they would."),
     },
     "Benchmarks": {
         "leaderboard": ("benchmarks", "Show each model's result on each task, with intervals."),

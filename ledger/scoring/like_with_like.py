@@ -1,0 +1,59 @@
+"""What keeps the predictions of one task and output type from being ranked together: scenarios and quantile levels."""
+
+from collections.abc import Mapping
+
+import msgspec
+import polars as pl
+
+from ledger.core import View
+from ledger.errors import listing
+from ledger.projections import label_column
+from ledger.records import Prediction, Task
+from ledger.scoring.metrics import QUANTILES
+
+# A forecast's quantile levels, where its task has several sets of them. The set that most models use sorts first.
+LEVELS = "_levels"
+_KIND = ("task", "output_type")
+
+
+def scenario_columns(view: View, tasks: Mapping[str, Task]) -> list[str]:
+    """The columns that name a scenario: those that a task declares, and any whose name says so."""
+    declared = {name for task in tasks.values() for name in task.scenario_fields}
+    declared = {label_column(Prediction, field, name) for name in declared for field in ("case", "dims")}
+    return [name for name in view.layout("prediction").columns if name in declared or name.startswith("scenario")]
+
+
+def with_levels(
+    frame: pl.DataFrame, present: pl.DataFrame, tasks: Mapping[str, Task], notes: list[str]
+) -> pl.DataFrame:
+    """`frame` with LEVELS. `present` has its tasks and output types. A task's required levels are one set for all."""
+    declared = [name for name, task in tasks.items() if task.quantile_levels]
+    is_free = pl.col("output_type").is_in(QUANTILES) & ~(
+        pl.col("task").is_in(declared) & (pl.col("output_type") == "quantile")
+    )
+    alike = frame.with_columns(pl.lit(None, pl.String).alias(LEVELS))
+    if not present.select(is_free.any()).item():
+        return alike
+    given = frame.select(*_KIND, "model", "_ids").filter(is_free).drop_nulls("_ids")
+    # Neighbours are mostly alike, and comparing them is cheaper than hashing each one's ids.
+    texts = given["_ids"].rle().struct.field("value").unique()
+    names = {
+        text: ",".join(f"{level:.9g}" for level in sorted(map(float, msgspec.json.decode(text)))) for text in texts
+    }
+    if len(set(names.values())) < 2:
+        return alike
+    named = pl.col("_ids").replace_strict(names, default=None, return_dtype=pl.String)
+    used = given.group_by(*_KIND, "model", named.alias(LEVELS)).len().filter(pl.col(LEVELS).n_unique().over(_KIND) > 1)
+    if used.is_empty():
+        return alike
+    notes.append(
+        "Forecasts give different quantile levels, and none are declared as required, so each set of levels is "
+        f"ranked apart: {listing(used['task'].unique().sort().to_list())}"
+    )
+    sets = used.group_by(LEVELS).agg(models=pl.len(), size=pl.col(LEVELS).first().str.count_matches(","))
+    order = pl.Enum(sets.sort("models", "size", LEVELS, descending=[True, True, False])[LEVELS])
+    # A failure or an abstention has no levels, and counts with most of its model's forecasts.
+    usual = used.sort("len", LEVELS).unique([*_KIND, "model"], keep="last").select(*_KIND, "model", _usual=LEVELS)
+    frame = frame.join(usual, [*_KIND, "model"], "left", maintain_order="left")
+    levels = pl.when(pl.col("_usual").is_not_null()).then(pl.coalesce(named, "_usual"))
+    return frame.with_columns(levels.cast(order).alias(LEVELS)).drop("_usual")
