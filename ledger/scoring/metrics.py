@@ -50,7 +50,8 @@ class Batch(NamedTuple):
     def predicted(self, numbers: Floats) -> Floats:
         if self.output_type in POINTS:
             return self.rows["value"].to_numpy()[:, None]
-        return sliding_window_view(numbers, self.rows["_length"][0])[self.rows["_start"].to_numpy()]
+        matrix: Floats = sliding_window_view(numbers, self.rows["_length"][0])[self.rows["_start"].to_numpy()]
+        return matrix
 
     @property
     def levels(self) -> Floats:

@@ -173,8 +173,8 @@ def causes_of(
 
 
 def _is(place: Place) -> pl.Expr:
-    same_provider = pl.col("provider") == place.row["provider"] if "provider" in place.row else True
-    return ((pl.col("model") == place.row["model"]) & (pl.col("group") == place.group) & same_provider).cast(pl.Int8)
+    entrant = {name: place.row[name] for name in ("model", "provider") if name in place.row} | {"group": place.group}
+    return pl.all_horizontal(pl.col(name) == value for name, value in entrant.items()).cast(pl.Int8)
 
 
 def score_shifts(before: View, after: View, metric: str, scope: RankingScope, models: Sequence[str]) -> pl.DataFrame:
@@ -183,7 +183,7 @@ def score_shifts(before: View, after: View, metric: str, scope: RankingScope, mo
     With m as the earlier mean and n as the later count, the mean moves by the sum of (score - m) / n over the later
     scores, less the same sum over the earlier ones, which is zero. So a model's shifts add up to its whole change.
     """
-    options = ScoreOptions(**scope.keywords | {"where": scope.where | {"model": list(models)}})
+    options = ScoreOptions(**replace(scope, where=scope.where | {"model": list(models)}).keywords)
 
     def scores(view: View) -> pl.DataFrame:
         found = scored(view, options, baseline=scope.baseline)

@@ -147,7 +147,8 @@ def relative_skill(scores: Floats, baseline: int) -> Floats:
 
 def linked_to(start: int, neighbours: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Which rows a chain of `neighbours` leads to from `start`."""
-    linked = newest = neighbours[start]
+    linked: NDArray[np.bool_] = neighbours[start]
+    newest = linked
     while newest.any():
         newest = neighbours[newest].any(axis=0) & ~linked
         linked = linked | newest
