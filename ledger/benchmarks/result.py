@@ -14,8 +14,20 @@ from msgspec.structs import fields as struct_fields, replace
 from ledger.benchmarks.known_metrics import known_direction
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
 from ledger.benchmarks.settings import MODEL_SETTINGS, TASK_SETTINGS, safe_settings, settings_text
-from ledger.errors import Refused, suggestion
-from ledger.records import Contender, Count, Digest, Fields, Labels, Name, Number, Record, canonical_json, own_fields
+from ledger.errors import Refused, located, suggestion
+from ledger.records import (
+    Contender,
+    Count,
+    Digest,
+    Fields,
+    Labels,
+    Name,
+    Number,
+    Record,
+    canonical_json,
+    own_fields,
+    record_time,
+)
 
 Placeholder = Literal[
     "not_run", "unsupported", "blocked_access", "blocked_runtime", "blocked_security", "blocked_judge"
@@ -121,7 +133,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     detail_fields = (
         *("method", "stderr", "higher_is_better", "n_population", "n_selected", "reference", "subtasks", "items"),
         *("texts", "items_sha256", "ids_sha256", "runner_sha256", "base_items", "base_sha256", "patches", "claims"),
-        *("contents", "edits", "n_unscored", "bounds"),
+        *("contents", "edits", "n_unscored", "bounds", "log_id", "logged_at"),
         *("unit", "run", "revision", "model_settings", "task_settings", "harness", "step"),
     )
 
@@ -184,6 +196,9 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     # How many of the selected items erred or got no score, and the least and the most that one could have got.
     n_unscored: Count | None = None
     bounds: tuple[float, float] | None = None
+    # The id that a run keeps through retries and edits, and the time that orders its logs.
+    log_id: Name | None = None
+    logged_at: str | None = None
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
@@ -219,6 +234,9 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
             raise Refused("n_scored: a value cannot come from no items")
         if (self.lower is None) != (self.upper is None) or (self.lower or 0) > (self.upper or 0):
             raise Refused(f"lower: {self.lower} to {self.upper} is not an interval")
+        if self.logged_at:
+            with located("logged_at"):
+                record_time(self.logged_at)
         if self.bounds and self.bounds[0] > self.bounds[1]:
             raise Refused(f"bounds: the least score comes first, but {self.bounds[0]} is above {self.bounds[1]}")
         if (self.samples is None) != (self.items is None) and self.samples != "incomplete":
@@ -305,7 +323,7 @@ _FIRST_SUBSTANCE = (
 )
 _NO_SUBSTANCE = (
     *("rerun", "run", "value", "lower", "upper", "model_settings", "task_settings", "harness", "step"),
-    *("contents", "edits", "n_unscored", "bounds"),
+    *("contents", "edits", "n_unscored", "bounds", "log_id", "logged_at"),
 )
 _first_substance = attrgetter(*_FIRST_SUBSTANCE)
 _LATER_SUBSTANCE = [
