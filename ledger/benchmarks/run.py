@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ledger.benchmarks.items import Content, Items, ItemText, label_text, text_key
+from ledger.benchmarks.rereads import append_read
 from ledger.benchmarks.reruns import append_results, supersede_reason
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.unscored import with_unscored
@@ -113,7 +114,10 @@ class CheckedRun:
         with book.transaction():
             for content in dict.fromkeys(self._artifacts):
                 book.put_artifact(content)
-            appended, notes = append_results(book, results, self._reason)
+            if source:
+                appended, notes = append_read(book, results, source, self._reason)
+            else:
+                appended, notes = append_results(book, results, self._reason)
         self.notes += notes
         return appended
 
