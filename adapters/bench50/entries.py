@@ -6,7 +6,19 @@ from typing import get_args
 import msgspec
 
 from ledger import View
-from ledger.kit import HIT_FREE_SUBSETS, Cell, Contrast, Event, Judge, Judgement, Result, Unit, counted, metric_label
+from ledger.kit import (
+    HIT_FREE_SUBSETS,
+    Cell,
+    Contrast,
+    Event,
+    Judge,
+    Judgement,
+    Result,
+    Unit,
+    Variant,
+    counted,
+    metric_label,
+)
 
 from .header import Header
 from .schema import INTERVAL_SETTINGS, LONGEST_REASON, Part
@@ -49,7 +61,7 @@ class Entries:
         metric = metric_label(result.metric, result.filter)
         observation = {
             "task_id": self._header.task_id(result),
-            "model_id": self._header.model_id(result.model, result.revision),
+            "model_id": self._header.model_id(Variant.of(result)),
             "protocol_id": selection.protocol,
             "metric": metric if result.filter or result.claims or result.state == "ok" else defined.metric or metric,
             "unit": unit,
@@ -115,14 +127,20 @@ class Entries:
             recorded = [contrast for contrast in recorded if not contrast.claims or contrast.id in imported]
         if not recorded:
             return []
-        cells = {_side(cell.result, cell.result.model, cell.result.revision): cell for cell in selection.cells}
+        cells = {_side(cell.result, Variant.of(cell.result)): cell for cell in selection.cells}
         fingerprints = {cell.fingerprint for cell in selection.cells}
+        by_fingerprint = {cell.fingerprint: cell for cell in selection.cells}
         if selection.run:
             # A run's own document is judged by that run's results, whoever holds the cells now.
             judge.holders = {cell.fingerprint: cell.stored for cell in selection.cells}
         ranked: dict[tuple[str, ...], tuple[tuple[bool, bool], Part]] = {}
         for contrast, judgement in zip(recorded, judge.judge(recorded), strict=True):
-            sides = [cells.get(_side(contrast, *model)) for model in _models(contrast)]
+            sides = [cells.get(_side(contrast, model)) for model in contrast.sides]
+            if contrast.setup_ref:
+                # The key does not give the reference's own setup.
+                sides[1] = by_fingerprint.get(contrast.results[1])
+            if sides[0] is sides[1] is not None:
+                continue
             verbatim = whole is not None and contrast.id in imported
             if not verbatim and (None in sides or not (judgement.stale or fingerprints.issuperset(contrast.results))):
                 continue
@@ -147,7 +165,7 @@ class Entries:
         if own := self._judge.reviews.get(contrast.id):
             digest = sha256(self._selection.view.artifact(own.artifact or "")).hexdigest()
             review = {"status": own.decision, "actor": own.reviewer, "artifact_sha256": digest}
-        model_id, model_ref = (self._header.model_id(*model) for model in _models(contrast))
+        model_id, model_ref = map(self._header.model_id, contrast.sides)
         return {
             "task_id": self._header.task_id(result) if result else claims["task_id"],
             "model_id": model_id,
@@ -165,12 +183,8 @@ class Entries:
         }
 
 
-def _models(contrast: Contrast) -> tuple[tuple[str, str | None], ...]:
-    return (contrast.model, contrast.revision), (contrast.model_ref, contrast.revision_ref)
-
-
-def _side(record: Result | Contrast, model: str, revision: str | None) -> tuple[object, ...]:
-    return model, revision, record.task, record.metric, record.filter, record.shots, record.setup, record.kind
+def _side(record: Result | Contrast, variant: Variant) -> tuple[object, ...]:
+    return variant, record.task, record.metric, record.filter, record.shots, record.setup, record.kind
 
 
 def _first_reason(event: Event[Result]) -> str | None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from ledger.kit import Document, Result, listing, model_label, model_names
+from ledger.kit import Document, Result, Variant, labels_of, listing, model_label
 
 from .schema import Part
 from .selection import Selection
@@ -19,13 +19,14 @@ class Header:
         self.selection = selection
         fingerprints = {cell.fingerprint for cell in selection.cells if cell.stored.protocol == selection.protocol}
         exact = [document for document in selection.documents if set(document.results) == fingerprints]
-        self.whole = exact[-1] if exact and len(fingerprints) == len(selection.cells) else None
+        is_renamed = any(Variant.of(cell.result) != Variant.of(cell.stored) for cell in selection.cells)
+        self.whole = exact[-1] if exact and len(fingerprints) == len(selection.cells) and not is_renamed else None
         self.documents = [self.whole] if self.whole else self._contributing(fingerprints)
-        self._model_ids = model_names((cell.result.model, cell.result.revision) for cell in selection.cells)
+        self._model_ids = labels_of(Variant.of(cell.result) for cell in selection.cells)
         if self.whole:
             self.models, self.tasks = list(self.whole.models), list(self.whole.tasks)
             return
-        self.models = sorted((self._model(*model) for model in self._model_ids), key=lambda model: model["model_id"])
+        self.models = sorted((self._model(model) for model in self._model_ids), key=lambda model: model["model_id"])
         keys = dict.fromkeys(self._task_key(cell.result) for cell in selection.cells)
         self._tasks = {key: self._task(*key) for key in keys}
         self.tasks = sorted(self._tasks.values(), key=lambda task: task["task_id"] or "")
@@ -56,8 +57,8 @@ class Header:
         said = (document.provenance for document in self.documents)
         return self._settled("", name, self.selection.suite, said, needed=needed)
 
-    def model_id(self, model: str, revision: str | None) -> str:
-        return self._model_ids.get((model, revision), model)
+    def model_id(self, variant: Variant) -> str:
+        return self._model_ids.get(variant, variant.model)
 
     def task_id(self, result: Result) -> str:
         return str((result.claims or {})["task_id"] if self.whole else self._tasks[self._task_key(result)]["task_id"])
@@ -74,12 +75,15 @@ class Header:
         settled = {field: self._settled(f"tasks[{name}].", field, defined, said) for field in _TASK_FIELDS}
         return {"task_id": settled["task_id"], "task": name} | settled
 
-    def _model(self, name: str, revision: str | None) -> Part:
+    def _model(self, variant: Variant) -> Part:
+        name, revision, model_id = variant.model, variant.revision, self.model_id(variant)
+        # A suite or a document may use a name that the model had before an alias.
+        names = sorted(self.selection.models.names_of(variant), key=lambda one: (one != variant, one.order))
         by_name = {model.model: model for model in self.selection.suite.models}
-        defined = by_name.get(model_label(name, revision)) or by_name.get(name)
+        typed = [model_id, *(each for one in names for each in (model_label(one.model, one.revision), one.model))]
+        defined = next(filter(None, map(by_name.get, typed)), None)
         listed = (model for document in self.documents for model in document.models)
-        said = [model for model in listed if (model["model_id"], model["revision"]) == (name, revision)]
+        said = [model for model in listed if Variant(model["model_id"], model["revision"]) in names]
         repo = self._settled(f"models[{name}].", "repo", defined, said, needed=False) or name
         weights = self._settled(f"models[{name}].", "weights_sha256", defined, said, needed=False)
-        model_id = self.model_id(name, revision)
         return {"model_id": model_id, "repo": repo, "revision": revision, "weights_sha256": weights}

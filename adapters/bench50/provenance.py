@@ -110,7 +110,7 @@ class _History:
         self._earlier = grouped(result_history(selection.view), lambda event: model_and_task(event.record))
 
     def _before(self, cell: Cell) -> list[Event[Result]]:
-        events = self._earlier.get(model_and_task(cell.result), ())
+        events = self._earlier.get(model_and_task(cell.stored), ())
         return [event for event in events if event.position < cell.event.position and not event.record.rerun]
 
     def superseded(self, cell: Cell, observation: Part) -> Part | None:
@@ -132,7 +132,12 @@ class _History:
     def note_the_rest(self) -> None:
         selection = self._selection
         waiting = {rerun.cell for rerun in selection.reruns} if not selection.run else set()
-        untold = [cell.event.id for cell in selection.cells if cell.stored.cell in waiting or self._was_replaced(cell)]
+        named = selection.models.renamed
+        untold = [
+            cell.event.id
+            for cell in selection.cells
+            if named(cell.stored).cell in waiting or self._was_replaced(cell)
+        ]
         if untold:
             selection.notes.append(
                 f"The schema cannot express the reruns or corrections of {counted(len(untold), 'cell')}. "

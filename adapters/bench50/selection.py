@@ -1,23 +1,29 @@
 """Which results a document reports: one protocol, one kind of data, and one headline result for a model and task."""
 
 from collections.abc import Callable, Sequence
+from itertools import combinations
 
 from ledger import BadUsage, Refused, View
 from ledger.kit import (
     Cell,
     Document,
+    Models,
     Result,
     Suite,
     SuiteTask,
+    Variant,
     counted,
     grouped,
     held_cells,
     is_metric,
     listing,
     metric_label,
+    names_setup,
     protocol_named,
     run_cells,
+    setup_differences,
     suggestion,
+    telling_parts,
     under_protocol,
 )
 
@@ -34,7 +40,8 @@ class Selection:
         self.suite = _suite(view, options.suite)
         self.suite_tasks = {task.task: task for task in self.suite.tasks}
         self.documents: list[Document] = list(view.state(Document))
-        cells, self.reruns, self.notes = held_cells(view, options.where)
+        self.models = Models(view)
+        cells, self.reruns, self.notes = held_cells(view, options.where, self.models)
         if options.run:
             self.documents = [document for document in self.documents if document.run == options.run]
             cells, self.notes = run_cells(view, options.run, options.where)
@@ -47,6 +54,7 @@ class Selection:
         self._leave_out(cells, lambda cell: cell.event.id not in ids, why)
         self.documents = [document for document in self.documents if document.protocol == self.protocol]
         self.cells = self._headlines(self._of_one_kind(self._in_suite(reported)))
+        self._check_setups()
         self.documents = [d for d in self.documents if not self.cells or d.kind == self.cells[0].result.kind]
         if not self.cells and not self.missing and not any(not document.results for document in self.documents):
             raise Refused(". ".join(["this view has no result to report", *self.notes]))
@@ -95,10 +103,20 @@ class Selection:
             fitting = [cell for cell in fitting if cell.result.metric] or fitting
             fitting = [cell for cell in fitting if not cell.result.is_placeholder] or fitting[-1:]
             if len(fitting) != 1:
-                options = listing(sorted({_described(cell.result) for cell in fitting or rivals}), 6, "; ")
+                options = _choices([cell.result for cell in fitting or rivals])
                 self.missing.append(f"tasks[{task}].metric (and shots or setup), to name one of: {options}")
             chosen += (fitting or rivals)[:1]
         return chosen
+
+    def _check_setups(self) -> None:
+        """A document sets a task's results side by side, so all must have been asked the same."""
+        recorded = (cell.result for cell in self.cells if cell.result.task_settings is not None)
+        for task, results in grouped((one for one in recorded if one.state == "ok"), lambda one: one.task).items():
+            setups = list({result.setup: result for result in results}.values())
+            if any(set(setup_differences(*pair).known) - {"shots"} for pair in combinations(setups, 2)):
+                self.missing.append(
+                    f"tasks[{task}].setup, and runs of every model with it: they have {_choices(setups)}"
+                )
 
 
 def _are_one_documents(cells: list[Cell]) -> bool:
@@ -107,7 +125,7 @@ def _are_one_documents(cells: list[Cell]) -> bool:
 
 
 def _place(result: Result) -> tuple[object, ...]:
-    return result.model, result.revision, result.task, result.claims and result.setup
+    return Variant.of(result), result.task, result.claims and result.setup
 
 
 def _fits(result: Result, task: SuiteTask) -> bool:
@@ -115,13 +133,20 @@ def _fits(result: Result, task: SuiteTask) -> bool:
     vague = result.state != "ok"
     metric = task.metric is None or is_metric(task.metric, result.metric, result.filter)
     metric = metric or (vague and not result.filter and result.metric in (None, str(task.metric).partition(",")[0]))
-    setup = ((task.shots, result.shots), (task.setup, result.setup))
-    return metric and all(wanted in (None, given) or (vague and given is None) for wanted, given in setup)
+    shots = task.shots in (None, result.shots) or (vague and result.shots is None)
+    # A result whose settings were never recorded is not known to lack those that the suite names.
+    unsaid = result.setup is None and (vague or (result.task_settings is None and "=" in (task.setup or "")))
+    return metric and shots and (unsaid or names_setup(task.setup, result.setup))
 
 
-def _described(result: Result) -> str:
+def _choices(results: list[Result]) -> str:
+    derived = telling_parts({result.setup for result in results if result.task_settings})
+    return listing(sorted({_described(one, derived.get(one.setup, one.setup)) for one in results}), 6, "; ")
+
+
+def _described(result: Result, setup: str | None) -> str:
     shots = "" if result.shots is None else f" {result.shots}-shot"
-    return f"{metric_label(result.metric, result.filter)}{shots} {result.setup or ''}".strip()
+    return f"{metric_label(result.metric, result.filter)}{shots} {setup or ''}".strip()
 
 
 def _suite(view: View, name: str | None) -> Suite:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ledger import Refused, View
-from ledger.kit import Suite, collector_paused, keyed, listing, parse_json, read_text, write_json
+from ledger.kit import Suite, Variant, collector_paused, keyed, listing, parse_json, read_text, write_json
 
 from . import Options
 from .entries import Entries
@@ -38,7 +38,7 @@ def _document(selection: Selection) -> Part:
         order = {fingerprint: at for at, fingerprint in enumerate(header.whole.results)}
         selection.cells.sort(key=lambda cell: order[cell.fingerprint])
     else:
-        selection.cells.sort(key=lambda one: (header.task_id(one.result), one.result.model, one.result.revision or ""))
+        selection.cells.sort(key=lambda one: (header.task_id(one.result), Variant.of(one.result).order))
     entries = Entries(header)
     observations = [entries.observation(cell) for cell in selection.cells]
     contrasts = entries.contrasts()

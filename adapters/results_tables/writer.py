@@ -6,7 +6,7 @@ from ledger.kit import Grid, Rows, Standing, keyed, latex_table, leaderboard, ma
 
 from ..result_options import ExportOptions
 
-_CELL = ("model", "revision", "task", "metric", "filter", "shots", "limit", "setup", "protocol")
+_CELL = ("model", "revision", "variant", "task", "metric", "filter", "shots", "limit", "setup", "protocol")
 
 
 def _standings(view: View, options: ExportOptions) -> Answer[Standing]:

@@ -11,6 +11,7 @@ __all__ = [
     "Items",
     "Result",
     "Suite",
+    "alias",
     "amend_items",
     "compare",
     "contamination",

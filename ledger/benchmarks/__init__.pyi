@@ -1,11 +1,10 @@
+from .alias import alias as alias
 from .amend_items import amend_items as amend_items
 from .cells import (
     Cell as Cell,
     grouped as grouped,
     held_cells as held_cells,
     model_and_task as model_and_task,
-    model_label as model_label,
-    model_names as model_names,
     result_history as result_history,
     run_cells as run_cells,
     under_protocol as under_protocol,
@@ -25,6 +24,7 @@ from .items import (
     strings_in as strings_in,
 )
 from .leaderboard import Grid as Grid, Standing as Standing, leaderboard as leaderboard, setup_label as setup_label
+from .models import Models as Models
 from .protocols import DEFAULT_PROTOCOL as DEFAULT_PROTOCOL, PROTOCOLS as PROTOCOLS, protocol_named as protocol_named
 from .records import (
     Commit as Commit,
@@ -53,7 +53,11 @@ from .scans import import_hits as import_hits, scan_corpus as scan_corpus
 from .settings import (
     MODEL_SETTINGS as MODEL_SETTINGS,
     TASK_SETTINGS as TASK_SETTINGS,
+    names_setup as names_setup,
     safe_settings as safe_settings,
     settings_text as settings_text,
+    telling_parts as telling_parts,
 )
+from .setups import setup_differences as setup_differences
+from .variants import Variant as Variant, labels_of as labels_of, model_label as model_label
 from .verdicts import Judge as Judge, Judgement as Judgement

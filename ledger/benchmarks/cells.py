@@ -1,6 +1,5 @@
 """Reading cells. A cell is one model's result on one task, with its protocol and its items."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from operator import attrgetter
@@ -8,12 +7,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ledger.asof import Where, conditions_of, matches
+from ledger.asof import Conditions, Where, conditions_of, matches
 from ledger.benchmarks.items import Items
+from ledger.benchmarks.models import Models
 from ledger.benchmarks.patches import TaskPatches, unamended_notes
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, PROTOCOLS, protocol_named
 from ledger.benchmarks.records import Document, Repeat
-from ledger.benchmarks.result import Patch, Result, is_model
+from ledger.benchmarks.result import CELL_FIELDS, Patch, Result
+from ledger.benchmarks.rivals import displaced
+from ledger.benchmarks.variants import Variant
 from ledger.core import View
 from ledger.errors import Refused, suggestion
 from ledger.projections import key_row
@@ -21,19 +23,21 @@ from ledger.records import Event, T
 
 Key = TypeVar("Key")
 model_and_task = attrgetter("model", "task")
-_place = attrgetter("model", "revision", "task", "metric", "filter", "kind")
+_place = attrgetter("model", "revision", "variant", "task", "metric", "filter", "kind")
 _FEW_ITEMS = 30
 
 
 class Cell:
-    """A stored result, and `result`, which is the same one as a protocol reports it.
+    """A stored result, and `result`, which is the same one under the names of the view, and as a protocol reports it.
 
     `missed` has the patches of its task that it lacks.
     """
 
-    def __init__(self, view: View, event: Event[Result], missed: Sequence[Patch] = ()) -> None:
+    def __init__(
+        self, view: View, event: Event[Result], missed: Sequence[Patch] = (), result: Result | None = None
+    ) -> None:
         self.view, self.event, self.missed = view, event, missed
-        self.stored = self.result = event.record
+        self.stored, self.result = event.record, result or event.record
 
     @cached_property
     def fingerprint(self) -> str:
@@ -54,14 +58,39 @@ class Cell:
         return reasons.get(self.result.samples)
 
 
-def held_cells(view: View, where: Where | None = None) -> tuple[list[Cell], list[Result], list[str]]:
+def held_cells(
+    view: View, where: Where | None = None, models: Models | None = None
+) -> tuple[list[Cell], list[Result], list[str]]:
     """The results that hold their cells, the reruns that wait, and notes on what the view left out."""
-    state = view.state(Result, conditions_of(where))
-    cells, unamended = _cells(view, (event for event, _ in state.found if not event.record.rerun))
-    reruns = [result for result in state if result.rerun]
-    held = {cell.fingerprint for cell in cells} if reruns else set()
+    models = models or Models(view)
+    on_names, conditions = _split(models, where)
+    state = models.results(conditions)
+    on_cells = {field: wanted for field, wanted in conditions.items() if field in CELL_FIELDS}
+    aside = displaced(view, models, state if on_cells == conditions else models.results(on_cells))
+    events = [event for event, _ in state.found if _has_names(models, event.record, on_names)]
+    cells, unamended = _cells(view, models, (one for one in events if not (one.record.rerun or one.id in aside)))
+    reruns = [models.renamed(event.record) for event in events if event.record.rerun or event.id in aside]
+    held = {cell.result.fingerprint() for cell in cells} if reruns else set()
     waiting = [rerun for rerun in reruns if rerun.fingerprint() not in held]
     return _without_answered_placeholders(cells), waiting, [*state.notes, *unamended]
+
+
+def _split(models: Models, where: Where | None) -> tuple[Conditions, Conditions]:
+    """The conditions that hold of the view's names, and those that the stored records can answer."""
+    conditions = conditions_of(where)
+    typed = conditions.get("model")
+    has_label = isinstance(typed, list) and any("@" in name or "+" in name for name in typed)
+    late = ("model", "revision", "step") if models.aliases or has_label else ("step",)
+    return {field: conditions.pop(field) for field in late if field in conditions}, conditions
+
+
+def _has_names(models: Models, stored: Result, conditions: Conditions) -> bool:
+    if not conditions:
+        return True
+    result, names = models.renamed(stored), conditions.get("model")
+    if isinstance(names, list) and any(models.is_named(name, Variant.of(stored)) for name in names):
+        conditions = conditions | {"model": [result.model]}
+    return matches({field: getattr(result, field) for field in conditions}, conditions)
 
 
 def result_history(view: View) -> list[Event[Result]]:
@@ -93,16 +122,18 @@ def run_cells(view: View, run: str, where: Where | None = None) -> tuple[list[Ce
     if not last and not documents:
         runs = {repeat.run for repeat in repeats} | {event.record.run for event in history if event.record.run}
         raise Refused(f"this view has no run {run!r}. {suggestion(run, sorted(runs))}")
-    conditions = conditions_of(where)
-    cells, unamended = _cells(view, (event for event in last.values() if matches(key_row(event.record), conditions)))
+    models = Models(view)
+    on_names, conditions = _split(models, where)
+    meeting = (event for event in last.values() if matches(key_row(event.record), conditions))
+    cells, unamended = _cells(view, models, (event for event in meeting if _has_names(models, event.record, on_names)))
     return cells, [*view.state(Result, conditions).notes, *unamended]
 
 
-def _cells(view: View, events: Iterable[Event[Result]]) -> tuple[list[Cell], list[str]]:
+def _cells(view: View, models: Models, events: Iterable[Event[Result]]) -> tuple[list[Cell], list[str]]:
     """With a note for each amendment of a task that some of them lack."""
     patches = TaskPatches(view)
-    cells = [Cell(view, event, patches.missed_by(event.record)) for event in events]
-    return cells, unamended_notes([(cell.stored, cell.missed) for cell in cells])
+    cells = [Cell(view, event, patches.missed_by(event.record), models.renamed(event.record)) for event in events]
+    return cells, unamended_notes([(cell.result, cell.missed) for cell in cells])
 
 
 def _without_answered_placeholders(cells: list[Cell]) -> list[Cell]:
@@ -126,13 +157,13 @@ def under_protocol(cells: Sequence[Cell], protocol: str | None) -> list[Cell]:
     own = [cell for cell in cells if cell.stored.protocol == protocol]
     if protocol not in PROTOCOLS:
         return own
-    taken = {(_place(cell.stored), cell.stored.shots) for cell in own if not cell.stored.is_placeholder}
+    taken = {(_place(cell.result), cell.stored.shots) for cell in own if not cell.stored.is_placeholder}
     whole = [
-        Cell(cell.view, cell.event, cell.missed)
+        Cell(cell.view, cell.event, cell.missed, cell.result)
         for cell in cells
         if cell.stored.protocol in (None, DEFAULT_PROTOCOL) and cell.stored.protocol != protocol
         # A document does not say how many shots its results had.
-        if cell.stored.limit is None and taken.isdisjoint((_place(cell.stored), n) for n in (None, cell.stored.shots))
+        if cell.stored.limit is None and taken.isdisjoint((_place(cell.result), n) for n in (None, cell.stored.shots))
     ]
     if size := PROTOCOLS[protocol].panel_size:
         whole = [
@@ -149,29 +180,15 @@ def _keep_panel(cells: list[Cell], size: int, seed: int) -> None:
 
     for cell in cells:
         cell.items = cell.items.panel(cell.stored.task, size, seed)
-    results = scored([cell.stored for cell in cells], [cell.items for cell in cells])
+    results = scored([cell.result for cell in cells], [cell.items for cell in cells])
     for cell, result in zip(cells, results, strict=True):
         cell.result = replace(result, n_selected=result.n_scored)
 
 
-def model_label(model: str, revision: str | None) -> str:
-    """A model's name, as `name@revision` where it has a revision."""
-    return f"{model}@{revision}" if revision else model
-
-
-def model_names(models: Iterable[tuple[str, str | None]]) -> dict[tuple[str, str | None], str]:
-    """A name for each model and revision, which gives the revision only where the model has several."""
-    distinct = dict.fromkeys(models)
-    revisions = Counter(model for model, _ in distinct)
-    return {(model, one): model_label(model, one if revisions[model] > 1 else None) for model, one in distinct}
-
-
-def require_model(name: str, cells: Sequence[Cell]) -> list[Cell]:
-    found = [cell for cell in cells if is_model(name, cell.result.model, cell.result.revision)]
-    if not found:
-        known = {model_label(cell.result.model, cell.result.revision if "@" in name else None) for cell in cells}
-        raise Refused(f"no result here is of the model {name!r}. {suggestion(name, sorted(known))}")
-    return found
+def require_model(models: Models, name: str, cells: Sequence[Cell]) -> list[Cell]:
+    """The cells of the model that a name or label selects, which must be some."""
+    wanted = set(models.require(name, (Variant.of(cell.result) for cell in cells)))
+    return [cell for cell in cells if Variant.of(cell.result) in wanted]
 
 
 def interval_flags(lower: float | None, upper: float | None, units: int | None) -> list[str]:

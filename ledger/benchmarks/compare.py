@@ -1,6 +1,6 @@
 """Comparing models on the same items, and recording the contrasts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations, permutations, product
 from operator import attrgetter
 from typing import Annotated, Any
@@ -8,26 +8,32 @@ from typing import Annotated, Any
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
-from ledger.benchmarks.cells import Cell, grouped, held_cells, model_label, require_model, under_protocol
-from ledger.benchmarks.contrasts import COMPARABLE, Pair, contrasts_of
+from ledger.benchmarks.cells import Cell, held_cells, under_protocol
+from ledger.benchmarks.contrasts import Pair, contrasts_of
+from ledger.benchmarks.models import Models
+from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Contrast, Family, Subset
-from ledger.benchmarks.result import is_metric, is_model, metric_label
-from ledger.benchmarks.verdicts import Judge, Verdict
+from ledger.benchmarks.result import CELL_FIELDS, Result, is_metric, metric_label
+from ledger.benchmarks.setups import asked_text, setting_flags, setup_labels, setup_place
+from ledger.benchmarks.variants import Variant, plainest
+from ledger.benchmarks.verdicts import Judge, Judgement, Verdict
 from ledger.core import Answer, Ledger, View
 from ledger.errors import BadUsage, Refused, counted, listing, suggestion
 from ledger.options import Names, about, spelled, takes
 from ledger.records import key_of
 
-Model = tuple[str, str]
 # A contrast that agrees with the recorded one in these is not recorded again.
 _FIGURES = ("results", "scans", "delta", "n", "p_raw")
 _figures = attrgetter(*_FIGURES)
-_comparable = attrgetter(*COMPARABLE)
+_UNJUDGED = Judgement(None, 0, "withheld", "pending", stale=False)
 
 
 class PairedTest(Struct, frozen=True):
-    """One contrast: the model minus the reference. `id` is that of the recorded one that says the same, if any."""
+    """One contrast: the model minus the reference. `id` is that of the recorded one that says the same, if any.
+
+    Two results that are not comparable have a row too, with no numbers. Its `flags` name the settings that differ.
+    """
 
     id: str | None
     model: str
@@ -57,16 +63,35 @@ class PairedTest(Struct, frozen=True):
     method: str | None
     higher_is_better: bool
     position: int | None
+    label: str
+    label_ref: str
+    variant: str | None
+    variant_ref: str | None
+    setup_label: str | None
+    setup_ref: str | None
 
 
 class CompareOptions(ProtocolOptions, frozen=True, kw_only=True):
     ref: Annotated[
         str | None,
-        about("The reference model, as NAME or NAME@REVISION. Without one, all pairs are compared.", "MODEL"),
+        about("The reference model, by its name or label. Without one, all pairs are compared.", "MODEL"),
     ] = None
     models: Annotated[Names, about("Compare only these models.", "MODEL...")] = field(default=(), name="model")
     subset: Annotated[Subset, about("Use every item, or only those that no contamination scan found.")] = "full"
     family: Annotated[str | None, about("Instead, compute the contrasts of this declared family.", "NAME")] = None
+    across: Annotated[
+        Names,
+        about("Pair results although these settings of the task differ, such as task_version or prompt.", "SETTING,…"),
+    ] = ()
+
+
+class _Comparison(Struct):
+    """The contrasts, the pairs that are not comparable, and the cells that they came from."""
+
+    contrasts: list[Contrast]
+    unlike: list[Contrast]
+    cells: list[Cell]
+    notes: list[str]
 
 
 class _RecordOptions(CompareOptions, frozen=True, kw_only=True):
@@ -80,41 +105,51 @@ def compare(view: View, options: CompareOptions) -> Answer[PairedTest]:
     The adjustment is what it would be if these were recorded beside those that already are.
     """
     judge = Judge(view)
-    return _answer(judge, *_computed(judge, options))
+    return _answer(judge, _computed(judge, options))
 
 
 @takes(_RecordOptions)
 def record_contrasts(book: Ledger, options: _RecordOptions) -> Answer[PairedTest]:
     """Record each contrast of `compare` that is new or has changed. One that has changed needs a new review."""
-    contrasts, notes = _computed(Judge(book.view()), options)
+    found = _computed(Judge(book.view()), options)
     with book.transaction(dry_run=options.dry_run, create=False):
-        changed = [contrast for contrast in contrasts if contrast.id is None and contrast.results]
+        stored = {cell.event.id: cell.stored for cell in found.cells}
+        changed = [_as_stored(one, stored) for one in found.contrasts if one.id is None and one.results]
         appended = book.put_all(changed, operation="supersede", reason="computed again", same_if=_FIGURES)
         ids = iter(one.id for one in appended)
-        contrasts = [replace(one, id=next(ids)) if one.id is None and one.results else one for one in contrasts]
+        contrasts = [replace(one, id=next(ids)) if one.id is None and one.results else one for one in found.contrasts]
         done = f"{'Dry run: would record' if options.dry_run else 'Recorded'} {counted(len(changed), 'contrast')}"
-        answer = _answer(Judge(book.view()), contrasts, [*notes, done])
+        answer = _answer(Judge(book.view()), replace(found, contrasts=contrasts, notes=[*found.notes, done]))
     # The last hash is final, and a dry run undone, only once the transaction has ended.
     answer.receipt = book.view().receipt
     return answer
 
 
-def _computed(judge: Judge, options: CompareOptions) -> tuple[list[Contrast], list[str]]:
+def _as_stored(contrast: Contrast, stored: dict[str, Result]) -> Contrast:
+    """Under the names that its results were recorded with, so that it follows them when an alias is withdrawn."""
+    result, ref = (stored[id] for id in contrast.depends_on[:2])
+    named = replace(contrast, model=result.model, revision=result.revision)
+    return replace(named, model_ref=ref.model, revision_ref=ref.revision)
+
+
+def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     ref, names, subset, family = options.ref, options.models, options.subset, options.family
     declared = None if family is None else judge.families.get(family)
     if family is not None and declared is None:
         raise Refused(f"no family {family!r} is declared. {suggestion(family, list(judge.families))}")
-    if declared and (ref or names or options.protocol or options.where or subset != "full"):
+    if declared and (ref or names or options.protocol or options.where or options.across or subset != "full"):
         raise BadUsage(f"a family names its own contrasts, so {spelled('family')} takes no other choice")
-    cells, _, notes = held_cells(judge.view, options.where)
+    matchups = Matchups(declared.across if declared else options.across)
+    cells, _, notes = held_cells(judge.view, options.where, judge.models)
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
-    absent: list[Contrast] = []
-    pairs = _planned(cells, declared, absent) if declared else list(_chosen(cells, ref, names, subset))
-    provider = judge.view.provider
+    absent = _planned(matchups, judge.models, cells, declared) if declared else []
+    if not declared:
+        matchups.add(cells, _chosen(judge.models, cells, options), subset)
+    computed = zip(contrasts_of(matchups.pairs, judge.scans), matchups.pairs, strict=True)
     held = {key_of(contrast): contrast for contrast in judge.recorded}
     contrasts, failed = [], []
-    for contrast in contrasts_of(pairs, judge.scans) + absent:
-        contrast = replace(contrast, provider=provider, family=judge.family_of(contrast))
+    for contrast in [_with_settings(*each) for each in computed] + absent:
+        contrast = replace(contrast, provider=judge.view.provider, family=judge.family_of(contrast))
         same = held.get(key_of(contrast))
         if contrast.delta is None and not contrast.family and contrast.flags != "no item is hit-free":
             failed.append(f"{contrast.task} {metric_label(contrast.metric, contrast.filter)} ({contrast.flags})")
@@ -122,61 +157,103 @@ def _computed(judge: Judge, options: CompareOptions) -> tuple[list[Contrast], li
             contrasts.append(same if same and _figures(same) == _figures(contrast) else contrast)
     if failed:
         notes.append(f"Could not compute {counted(len(failed), 'contrast')}: {listing(sorted(set(failed)), 5, '; ')}")
-    elif not contrasts:
+    if matchups.unlike:
+        notes.append(_unlike_note(matchups.unlike, is_family=bool(declared)))
+    elif not (contrasts or failed):
         notes.append("No two of these models have a result with the same task, metric, shots and protocol")
-    return contrasts, notes
+    # Suites are commonly run at several numbers of shots, so the note is enough for those.
+    unlike = [_not_comparable(pair, settings) for pair, settings in matchups.unlike if "shots" not in settings]
+    return _Comparison(contrasts, unlike, cells, notes)
 
 
-def _model(cell: Cell) -> Model:
-    return cell.result.model, cell.result.revision or ""
+def _with_settings(contrast: Contrast, pair: Pair) -> Contrast:
+    result, ref = pair[0].result, pair[1].result
+    asked, ref_asked = (asked_text(side.shots, side.setup) for side in (result, ref))
+    if contrast.delta is not None:
+        flags = filter(None, (contrast.flags, *setting_flags(result, ref)))
+        contrast = replace(contrast, flags=",".join(flags) or None)
+    setup_ref = None if asked == ref_asked else ref_asked
+    return replace(contrast, variant=result.variant, variant_ref=ref.variant, setup_ref=setup_ref)
 
 
-def _chosen(cells: Sequence[Cell], ref: str | None, names: Names, subset: Subset) -> Iterator[Pair]:
-    models = sorted({_model(cell) for name in names for cell in require_model(name, cells)} or set(map(_model, cells)))
-    if ref is not None:
-        refs = sorted({_model(cell) for cell in require_model(ref, cells)})
-        if len(refs) > 1:
-            raise Refused(f"{ref} has several revisions: name one of {listing([model_label(*one) for one in refs])}")
-        wanted = [(model, refs[0]) for model in models if model != refs[0]]
-    else:
+def _not_comparable(pair: Pair, settings: list[str]) -> Contrast:
+    cell, ref, subset = pair
+    fields = {name: getattr(cell.result, name) for name in CELL_FIELDS}
+    fields |= {"model_ref": ref.result.model, "revision_ref": ref.result.revision, "subset": subset}
+    fields |= {"depends_on": (cell.event.id, ref.event.id), "higher_is_better": cell.result.higher_is_better}
+    return _with_settings(Contrast(flags=f"not comparable: {'+'.join(settings)}", **fields), pair)
+
+
+def _unlike_note(unlike: list[tuple[Pair, list[str]]], *, is_family: bool) -> str:
+    tasks = sorted({f"{pair[0].result.task} ({', '.join(names)})" for pair, names in unlike})
+    settings = ",".join(sorted({name for _, names in unlike for name in names}))
+    remedy = "list them in the family's `across`" if is_family else f"add {spelled('across')} {settings}"
+    return f"Not comparable, because these settings differ: {listing(tasks, 5, '; ')}. To pair them anyway, {remedy}"
+
+
+def _chosen(models: Models, cells: Sequence[Cell], options: CompareOptions) -> list[tuple[Variant, Variant]]:
+    present = {Variant.of(cell.result) for cell in cells}
+    named = {one for name in options.models for one in models.require(name, present)}
+    chosen = sorted(named or present, key=attrgetter("order"))
+    if options.ref is None:
         # A hit-free subset is the first model's, so there each order is a contrast of its own.
-        wanted = [(second, first) for first, second in (combinations if subset == "full" else permutations)(models, 2)]
-    return _pairs(cells, wanted, subset)
+        orders = (combinations if options.subset == "full" else permutations)(chosen, 2)
+        wanted, own = [(second, first) for first, second in orders], chosen
+    else:
+        ref = _reference(models, options.ref, present)
+        wanted, own = [(model, ref) for model in chosen if model != ref], [ref] * (ref in chosen)
+    # A model's own setups are set against each other only when that is the question.
+    return wanted + [(one, one) for one in own if options.across or not wanted]
 
 
-def _pairs(cells: Sequence[Cell], wanted: list[tuple[Model, Model]], subset: Subset) -> Iterator[Pair]:
-    places = grouped((cell for cell in cells if cell.result.metric), lambda cell: _comparable(cell.result))
-    for place in sorted(places, key=str):
-        held = grouped(places[place], _model)
-        for model, ref in wanted:
-            options = list(product(held.get(model, ()), held.get(ref, ())))
-            alike = [pair for pair in options if pair[0].result.limit == pair[1].result.limit]
-            largest = sorted(options, key=lambda pair: [-(cell.result.n_scored or 0) for cell in pair])[:1]
-            yield from ((cell, other, subset) for cell, other in alike or largest)
+def _reference(models: Models, name: str, present: set[Variant]) -> Variant:
+    refs = models.require(name, present)
+    is_one_revision = len({one[:2] for one in refs}) == 1
+    if is_one_revision and (plain := plainest([one.variant for one in refs])):
+        return refs[0]._replace(variant=plain[0])
+    labels = listing(list(models.labels(refs).values()))
+    raise Refused(f"{name} has several {'variants' if is_one_revision else 'revisions'}: name one of {labels}")
 
 
-def _planned(cells: Sequence[Cell], family: Family, absent: list[Contrast]) -> list[Pair]:
-    """The pairs of a family's members. A member that has none goes into `absent`."""
-    pairs: list[Pair] = []
+def _planned(matchups: Matchups, models: Models, cells: Sequence[Cell], family: Family) -> list[Contrast]:
+    """Pair a family's members, and give a contrast with no numbers for each one that lacks a result."""
+    absent = []
     for member in family.members:
         on_task = (cell for cell in cells if cell.result.task == member.task)
         fitting = [cell for cell in on_task if is_metric(member.metric, cell.result.metric, cell.result.filter)]
-        present = sorted(set(map(_model, fitting)))
-        sides = ([model for model in present if is_model(name, *model)] for name in (member.model, member.model_ref))
-        found = list(_pairs(fitting, [(model, ref) for model, ref in product(*sides) if model != ref], member.subset))
-        pairs += found
-        if not found:
+        present = sorted({Variant.of(cell.result) for cell in fitting}, key=attrgetter("order"))
+        sides = ([one for one in present if models.is_named(name, one)] for name in (member.model, member.model_ref))
+        wanted = [(model, ref) for model, ref in product(*sides) if model != ref or family.across]
+        before = len(matchups.pairs) + len(matchups.unlike)
+        matchups.add(fitting, wanted, member.subset)
+        if len(matchups.pairs) + len(matchups.unlike) == before:
             metric, _, filter = member.metric.partition(",")
             fields: dict[str, Any] = asdict(member) | {"metric": metric, "filter": filter or None}
-            absent.append(Contrast(protocol=family.protocol, flags="a result is missing", **fields))
-    return pairs
+            absent.append(models.renamed(Contrast(protocol=family.protocol, flags="a result is missing", **fields)))
+    return absent
 
 
-def _answer(judge: Judge, contrasts: list[Contrast], notes: list[str]) -> Answer[PairedTest]:
+def _answer(judge: Judge, found: _Comparison) -> Answer[PairedTest]:
+    contrasts = found.contrasts + found.unlike
+    judgements = judge.judge(found.contrasts, current=True) + [_UNJUDGED] * len(found.unlike)
     positions = judge.view.versions_by_id(contrast.id for contrast in contrasts if contrast.id)
+    labels = judge.models.labels(side for contrast in contrasts for side in contrast.sides)
+    results = {cell.event.id: cell.result for cell in found.cells}
+    setups = setup_labels(results.values())
     rows = []
-    for contrast, judgement in zip(contrasts, judge.judge(contrasts, current=True), strict=True):
+    for contrast, judgement in zip(contrasts, judgements, strict=True):
         fields = asdict(contrast) | asdict(judgement)
         fields["position"] = positions[contrast.id].position if contrast.id else None
+        fields["label"], fields["label_ref"] = (labels[side] for side in contrast.sides)
+        sides = [results[id] for id in contrast.depends_on[:2] if id in results]
+        fields["setup_label"] = _setups_text(sides, setups) if len(sides) == 2 else setups.get(setup_place(contrast))
         rows.append(PairedTest(*(fields[name] for name in PairedTest.__struct_fields__)))
-    return Answer(rows, judge.view.receipt, notes, PairedTest.__struct_fields__)
+    return Answer(rows, judge.view.receipt, found.notes, PairedTest.__struct_fields__)
+
+
+def _setups_text(sides: list[Result], setups: dict[tuple[object, ...], str | None]) -> str | None:
+    """The setup that two results share, or else each of theirs."""
+    labels = [setups.get(setup_place(side)) for side in sides]
+    if sides[0].shots == sides[1].shots:
+        return labels[0] if labels[0] == labels[1] else " vs ".join(asked_text(None, label) for label in labels)
+    return " vs ".join(asked_text(side.shots, label) for side, label in zip(sides, labels, strict=True))

@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
 from hashlib import sha256
+from operator import attrgetter
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.benchmarks.cells import Cell, grouped, held_cells, model_and_task, require_model, under_protocol
+from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Scan, Subset
 from ledger.benchmarks.result import Method, Result
+from ledger.benchmarks.variants import Variant
 from ledger.core import Answer, View
 from ledger.options import about, takes
 
@@ -57,6 +61,9 @@ class Contamination(Struct, frozen=True, kw_only=True):
     shots: int | None
     limit: int | None
     id: str
+    label: str | None = None
+    variant: str | None = None
+    setup: str | None = None
 
 
 def item_mark(item: str, content_hash: str | None) -> str:
@@ -67,8 +74,8 @@ def item_mark(item: str, content_hash: str | None) -> str:
 class Scans:
     """The scans in a view."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, models: Models) -> None:
+        self._view, self._models = view, models
         self._stored = cache(partial(_findings_in, view))
 
     @cached_property
@@ -77,16 +84,17 @@ class Scans:
 
     def of(self, result: Result) -> list[Scan]:
         """Those of the model's corpora, for the task or its subtasks."""
-        places = ((result.model, task) for task in dict.fromkeys((result.task, *result.subtasks)))
+        names = sorted(self._models.names_of(Variant.of(result)), key=attrgetter("order"))
+        places = dict.fromkeys((name.model, task) for name in names for task in (result.task, *result.subtasks))
         scans = (scan for place in places for scan in self._by_place.get(place, ()))
-        return [scan for scan in scans if scan.revision in (None, result.revision)]
+        return [scan for scan in scans if any(map(Variant.of(scan).covers, names))]
 
     def findings(self, cell: Cell) -> list[Finding | None]:
         """For each item, the gravest finding in any corpus: None if some scan did not look for it."""
-        items, scans = cell.items, grouped((scan for scan in self.of(cell.result) if scan.receipt), model_and_task)
+        items, scans = cell.items, grouped((scan for scan in self.of(cell.result) if scan.receipt), attrgetter("task"))
         found: list[Finding | None] = []
         for (subtask, item), content in zip(items.keys(), items.hashes or [None] * len(items), strict=True):
-            mark, place = item_mark(item, content), (cell.result.model, subtask or cell.result.task)
+            mark, place = item_mark(item, content), subtask or cell.result.task
             each = [self._stored(scan.receipt).get(mark) for scan in scans.get(place, ())]
             found.append(max(each, key=_BY_WEIGHT.index, default=None))
         return found
@@ -95,7 +103,7 @@ class Scans:
         """A cell's contamination, hit rates and hit-free values."""
         result, own = cell.result, self.of(cell.result)
         copied = ("model", "task", "metric", "filter", "value", "n_scored", "revision", "shots", "limit", "id")
-        fields = {name: getattr(result, name) for name in copied}
+        fields = {name: getattr(result, name) for name in (*copied, "variant", "setup")}
         if not own:
             return _as_claimed(result, fields)
         digests = sorted({scan.receipt_sha256 for scan in own if scan.receipt_sha256})
@@ -139,13 +147,15 @@ def _as_claimed(result: Result, fields: dict[str, object]) -> Contamination:
 
 
 class ContaminationOptions(ProtocolOptions, frozen=True, kw_only=True):
-    model: Annotated[str | None, about("The model, as NAME or NAME@REVISION.", "MODEL")] = None
+    model: Annotated[str | None, about("The model, by its name or label.", "MODEL")] = None
 
 
 @takes(ContaminationOptions)
 def contamination(view: View, options: ContaminationOptions) -> Answer[Contamination]:
     """Give each cell's contamination. A cell that no scan covers is unscanned, and never clean."""
-    cells, _, notes = held_cells(view, options.where)
-    cells = under_protocol(require_model(options.model, cells) if options.model else cells, options.protocol)
-    scans = Scans(view)
-    return Answer([scans.assess(cell) for cell in cells], view.receipt, notes, Contamination.__struct_fields__)
+    models = Models(view)
+    cells, _, notes = held_cells(view, options.where, models)
+    cells = under_protocol(require_model(models, options.model, cells) if options.model else cells, options.protocol)
+    scans, labels = Scans(view, models), models.labels(Variant.of(cell.result) for cell in cells)
+    rows = [replace(scans.assess(cell), label=labels[Variant.of(cell.result)]) for cell in cells]
+    return Answer(rows, view.receipt, notes, Contamination.__struct_fields__)

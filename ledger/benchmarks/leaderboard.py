@@ -6,9 +6,12 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from ledger.benchmarks.cells import held_cells, interval_flags, model_names, under_protocol
+from ledger.benchmarks.cells import held_cells, interval_flags, under_protocol
+from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, ProtocolOptions
 from ledger.benchmarks.result import Kind, State, metric_label
+from ledger.benchmarks.setups import setup_labels, setup_place
+from ledger.benchmarks.variants import Variant
 from ledger.core import Answer, View
 from ledger.errors import counted
 from ledger.options import takes
@@ -17,7 +20,10 @@ from ledger.tables import readable, twin_notes
 
 
 class Standing(Struct, frozen=True):
-    """One cell of the leaderboard. `reruns` counts the results that wait beside it."""
+    """One cell of the leaderboard. `reruns` counts the results that wait beside it.
+
+    `label` and `setup_label` say as much of the model and of the setup as tells them from the others.
+    """
 
     model: str
     task: str
@@ -47,20 +53,30 @@ class Standing(Struct, frozen=True):
     run: str | None
     provider: str | None
     id: str
+    label: str
+    variant: str | None
+    step: int | None
+    setup_label: str | None
+    harness: str | None
 
 
 _BASELINES = ("chance_value", "majority_value", "majority_prediction_share", "constant_prediction")
-_COPIED = [name for name in Standing.__struct_fields__ if name not in ("flags", "reruns", *_BASELINES)]
-_SETUP = {"shots": "{}-shot", "limit": "limit {}", "setup": "{}", "protocol": "{}", "provider": "{}"}
+_COPIED = [
+    name for name in Standing.__struct_fields__ if name not in ("flags", "reruns", "label", "setup_label", *_BASELINES)
+]
+_SETUP = {"shots": "{}-shot", "limit": "limit {}", "setup_label": "{}", "protocol": "{}", "provider": "{}"}
 _HEADINGS = ("task", "metric", "setup")
 
 
 @takes(ProtocolOptions)
 def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
     """List every cell, task by task with the best model first. With a `protocol`, as that protocol reports it."""
-    cells, reruns, notes = held_cells(view, options.where)
+    models = Models(view)
+    cells, reruns, notes = held_cells(view, options.where, models)
     waiting = Counter(rerun.cell for rerun in reruns if not rerun.is_placeholder)
     reported = under_protocol(cells, options.protocol)
+    labels = models.labels(Variant.of(cell.result) for cell in reported)
+    setups = setup_labels(cell.result for cell in reported)
     standings = []
     for cell in reported:
         result = cell.result
@@ -69,7 +85,14 @@ def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
         flags += ["amended"] * bool(result.patches) + ["unamended"] * bool(cell.missed)
         fields: Row = {name: getattr(result, name) for name in _COPIED}
         fields |= {name: getattr(result.reference, name, None) for name in _BASELINES}
-        standings.append(Standing(flags=",".join(flags) or None, reruns=waiting[cell.stored.cell], **fields))
+        fields |= {"label": labels[Variant.of(result)], "setup_label": setups.get(setup_place(result))}
+        standings.append(
+            Standing(
+                flags=",".join(flags) or None,
+                reruns=waiting[models.renamed(cell.stored).cell] if waiting else 0,
+                **fields,
+            )
+        )
     for field in ("model", "task", "metric"):
         notes += twin_notes(field, map(attrgetter(field), standings))
     if waiting:
@@ -82,7 +105,7 @@ def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
 def _rank(standing: Standing) -> tuple[object, ...]:
     setup = [str(getattr(standing, name) or "") for name in ("task", "metric", "filter", *_SETUP)]
     value = (standing.value or 0) * (-1 if standing.higher_is_better else 1)
-    return *setup, standing.value is None, value, standing.model
+    return *setup, standing.value is None, value, standing.model, standing.step or 0, standing.variant or ""
 
 
 class GridRow(Struct, frozen=True):
@@ -98,12 +121,11 @@ class Grid:
     """Standings laid out for people: a row for each task and metric, and a column for each model."""
 
     def __init__(self, standings: Sequence[Standing]) -> None:
-        names = model_names((standing.model, standing.revision) for standing in standings)
         self._varying = [part for part in _SETUP if _varies(part, standings)]
         parts = ("task", "metric", "filter", *self._varying)
         by_task: dict[str, dict[tuple[object, ...], GridRow]] = {}
         for standing in sorted(standings, key=lambda standing: standing.value is None):
-            model = names[standing.model, standing.revision] + " (synthetic)" * (standing.kind == "synthetic")
+            model = standing.label + " (synthetic)" * (standing.kind == "synthetic")
             rows, key = by_task.setdefault(standing.task, {}), attrgetter(*parts)(standing)
             # A cell with no value may leave parts unsaid, and then stands in each row that it fits.
             known = rows.items() if standing.value is None else ()
@@ -111,7 +133,9 @@ class Grid:
             for row in fitting or [rows.setdefault(key, self._row_for(standing))]:
                 row.standings.setdefault(model, standing)
         self.rows = [row for task in sorted(by_task) for row in by_task[task].values()]
-        self.models = sorted({model for row in self.rows for model in row.standings})
+        shown = {model: standing for row in self.rows for model, standing in row.standings.items()}
+        # Checkpoints go by their numbers.
+        self.models = sorted(shown, key=lambda name: (shown[name].model, shown[name].step or 0, name))
 
     def _row_for(self, standing: Standing) -> GridRow:
         metric = metric_label(standing.metric, standing.filter) + " (lower wins)" * (not standing.higher_is_better)
@@ -132,7 +156,7 @@ class Grid:
 
 
 def setup_label(fields: Mapping[str, object]) -> str:
-    """The shots, limit, setup, protocol and provider among these fields, in words."""
+    """The shots, limit, setup_label, protocol and provider among these fields, in words."""
     return ", ".join(form.format(fields[part]) for part, form in _SETUP.items() if fields.get(part) is not None)
 
 

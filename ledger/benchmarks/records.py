@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
 from ledger.benchmarks.result import CELL_FIELDS, Kind, Method, Result, Share, complete_cell
+from ledger.benchmarks.variants import Variant
 from ledger.errors import Refused
 from ledger.records import Count, Digest, Fields, Name, Record
 
@@ -19,7 +20,7 @@ Unit = Literal["percent", "score", "byte_ppl"]
 class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     """A model minus a reference model, on the items that they share. Its verdict is worked out in each view."""
 
-    key_fields = ("model", "model_ref", *CELL_FIELDS[1:], "revision_ref", "variant_ref", "subset", "run")
+    key_fields = ("model", "model_ref", *CELL_FIELDS[1:], "revision_ref", "variant_ref", "setup_ref", "subset", "run")
     detail_fields = (
         *("revision", "revision_ref", "method", "unit", "higher_is_better", "results", "scans", "claims"),
         "run",
@@ -39,6 +40,8 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     shots: Count | None = None
     limit: Count | None = None
     setup: Name | None = None
+    # The shots and setup of the reference, in words, where they are not those of the model.
+    setup_ref: Name | None = None
     protocol: Name | None = None
     kind: Kind = "measurement"
     subset: Subset = "full"
@@ -72,6 +75,11 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
         return None
 
     @property
+    def sides(self) -> tuple[Variant, Variant]:
+        """The model and the reference."""
+        return Variant.of(self), Variant(self.model_ref, self.revision_ref, self.variant_ref)
+
+    @property
     def reported_protocol(self) -> str:
         """The protocol that it names, or else the default one."""
         return self.protocol or DEFAULT_PROTOCOL
@@ -84,7 +92,7 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
 
 
 class Member(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """One planned contrast. A model can be `name@revision`, and a metric `metric,filter`."""
+    """One planned contrast. A model can be a label such as `name@revision`, and a metric `metric,filter`."""
 
     model: Name
     model_ref: Name
@@ -101,6 +109,8 @@ class Family(Record, tag="family", kw_only=True, frozen=True):
     family: Name
     protocol: Name | None = None
     members: Annotated[tuple[Member, ...], Meta(min_length=1)]
+    # Settings of the tasks that may differ between the two sides of a member.
+    across: tuple[Name, ...] = ()
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
@@ -119,11 +129,12 @@ class Family(Record, tag="family", kw_only=True, frozen=True):
 class Scan(Record, tag="scan", kw_only=True, frozen=True):
     """That one of a model's training corpora was searched for one task's items. `receipt` says what was found."""
 
-    key_fields = ("model", "revision", "task", "corpus")
+    key_fields = ("model", "revision", "variant", "task", "corpus")
     detail_fields = ("corpus", "receipt", "receipt_sha256")
 
     model: Name
     revision: str | None = None
+    variant: Name | None = None
     task: Name
     # The digest of the corpus's text, or of another tool's list of hits.
     corpus: Name
@@ -139,6 +150,19 @@ class Scan(Record, tag="scan", kw_only=True, frozen=True):
 
     def artifacts(self) -> tuple[str, ...]:
         return (self.receipt,) if self.receipt else ()
+
+
+class Alias(Record, tag="alias", kw_only=True, frozen=True):
+    """That a model's benchmark results go by another name. With a `revision` or `variant`, only those of that one."""
+
+    key_fields = ("model", "revision", "variant")
+
+    model: Name
+    revision: Name | None = None
+    variant: Name | None = None
+    name: Name
+    # A revision that the results gain, such as the step of a checkpoint.
+    new_revision: Name | None = None
 
 
 class Repeat(Record, tag="repeat", kw_only=True, frozen=True):
@@ -218,4 +242,4 @@ class Document(Record, tag="document", kw_only=True, frozen=True):
     contrasts: tuple[Name, ...] = ()
 
 
-RECORD_TYPES: tuple[type[Record], ...] = (Result, Contrast, Family, Scan, Suite, Document, Repeat)
+RECORD_TYPES: tuple[type[Record], ...] = (Result, Contrast, Family, Scan, Suite, Document, Repeat, Alias)

@@ -13,7 +13,8 @@ from msgspec import Struct
 from ledger.benchmarks.cells import Cell, require_model
 from ledger.benchmarks.contamination import Finding, ScanFindings, item_mark
 from ledger.benchmarks.items import ItemText
-from ledger.benchmarks.result import Result
+from ledger.benchmarks.models import Models
+from ledger.benchmarks.variants import Variant
 from ledger.core import Appended, Ledger
 from ledger.errors import Refused, listing, located, suggestion
 from ledger.progress import progress
@@ -39,9 +40,10 @@ class _Subject:
 
     def __init__(self, book: Ledger, model: str, tasks: Iterable[str]) -> None:
         self._book, view = book, book.view()
-        cells = require_model(model, [Cell(view, event) for event, _ in view.state(Result).found])
-        self.model = cells[0].stored.model
-        self.revision = None if model == self.model else cells[0].stored.revision
+        models = Models(view)
+        cells = [Cell(view, event, (), models.renamed(event.record)) for event, _ in models.results().found]
+        cells = require_model(models, model, cells)
+        self._scope = models.scope(model, (name for cell in cells for name in models.names_of(Variant.of(cell.result))))
         known = sorted({task for cell in cells for task in (cell.stored.task, *cell.stored.subtasks)})
         wanted = set(tasks)
         for task in wanted.difference(known):
@@ -69,7 +71,7 @@ class _Subject:
                     self.texts[leaf][mark] = text
 
     def record(self, findings: Findings, corpus: str, method: str, given: Fields, dry_run: bool) -> list[Appended]:
-        shared = {"type": "scan", "model": self.model, "revision": self.revision, "corpus": corpus} | given
+        shared = {"type": "scan", "corpus": corpus} | self._scope._asdict() | given
         book, scans = self._book, []
         with book.transaction(dry_run=dry_run, create=False):
             for task, found in findings.items():

@@ -4,7 +4,8 @@ Events are never erased, so only the names listed here are stored, and only shor
 """
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 
 from blake3 import blake3
 from msgspec import Struct
@@ -131,3 +132,37 @@ def _text(value: object, setting: Setting) -> str:
 def settings_text(settings: Mapping[str, str]) -> str | None:
     """Settings as the text of a `variant` or `setup`, such as `dtype=float16+weights=q8.gguf`."""
     return "+".join(f"{name}={value}" for name, value in sorted(settings.items())) or None
+
+
+def parts_of(text: str | None) -> list[str]:
+    """The settings in the text of a `variant` or `setup`. A name that was given is one part."""
+    return text.split("+") if text else []
+
+
+def has_parts(text: str | None, wanted: str) -> bool:
+    """Whether a `variant` or `setup` has each of the wanted settings, named with its value or without."""
+    own = parts_of(text)
+    return set(parts_of(wanted)) <= {*own, *(part.partition("=")[0] for part in own)}
+
+
+def telling_parts(texts: Collection[str | None]) -> dict[str | None, str | None]:
+    """Each text without the settings that all share. A digest is left out where its setting's name is enough."""
+    uses = Counter(part for text in texts for part in set(parts_of(text)))
+    values = Counter(part.partition("=")[0] for part in uses)
+
+    def short(part: str) -> str:
+        name, _, value = part.partition("=")
+        return name if values[name] == 1 and (value == "true" or value.startswith("#")) else part
+
+    return {text: "+".join(short(part) for part in parts_of(text) if uses[part] < len(texts)) or None for text in texts}
+
+
+def is_unrecorded_setup(old: str | None, setup: str | None) -> bool:
+    """Whether `old` is how release 0.1.0 marked a task's arguments or fraction, and `setup` has such a setting too."""
+    marked = re.fullmatch(r"(args-[0-9a-f]{8})|limit [\d.e-]+", old or "")
+    return bool(marked and has_parts(setup, "arguments" if marked[1] else "subset"))
+
+
+def names_setup(name: str | None, setup: str | None) -> bool:
+    """Whether a placeholder's or a suite's setup stands for this one. What it leaves unsaid matches anything."""
+    return name is None or has_parts(setup, name) or is_unrecorded_setup(name, setup)

@@ -9,9 +9,13 @@ from msgspec import Struct
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of
+from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL
 from ledger.benchmarks.records import Contrast, Family, Member
-from ledger.benchmarks.result import Result, is_metric, is_model, metric_label
+from ledger.benchmarks.result import Result, is_metric, metric_label
+from ledger.benchmarks.rivals import displaced
+from ledger.benchmarks.setups import asked_text
+from ledger.benchmarks.variants import Variant
 from ledger.core import Stale, View, flat_row
 from ledger.projections import Row
 from ledger.records import Review
@@ -34,8 +38,9 @@ class Judgement(Struct, frozen=True):
 
 def _hypothesis(contrast: Contrast) -> Hashable:
     """The question that a contrast asks. On all the items, A against B is the same one as B against A."""
-    sides = [(contrast.model, contrast.revision or ""), (contrast.model_ref, contrast.revision_ref or "")]
-    task = (contrast.task, contrast.metric, contrast.filter, contrast.shots, contrast.setup, contrast.limit)
+    asked, (model, ref) = asked_text(contrast.shots, contrast.setup), contrast.sides
+    sides = [(*model.order, asked), (*ref.order, contrast.setup_ref or asked)]
+    task = (contrast.task, contrast.metric, contrast.filter, contrast.limit)
     return *(sorted(sides) if contrast.subset == "full" else sides), task, _undeclared_family(contrast)
 
 
@@ -43,14 +48,14 @@ def _undeclared_family(contrast: Contrast) -> Hashable:
     return contrast.reported_protocol, contrast.subset, contrast.kind
 
 
-def _is_member(contrast: Contrast, member: Member, family: Family) -> bool:
-    sides = [(contrast.model, contrast.revision), (contrast.model_ref, contrast.revision_ref)]
+def _is_member(contrast: Contrast, member: Member, family: Family, models: Models) -> bool:
+    sides = contrast.sides
     return (
         (contrast.task, contrast.subset) == (member.task, member.subset)
         and contrast.reported_protocol == (family.protocol or DEFAULT_PROTOCOL)
         and is_metric(member.metric, contrast.metric, contrast.filter)
         and any(
-            is_model(member.model, *model) and is_model(member.model_ref, *ref)
+            models.is_named(member.model, model) and models.is_named(member.model_ref, ref)
             for model, ref in ([sides, sides[::-1]] if contrast.subset == "full" else [sides])
         )
     )
@@ -61,13 +66,19 @@ class Judge:
 
     def __init__(self, view: View) -> None:
         self.view = view
-        self.recorded: Sequence[Contrast] = view.state(Contrast).items
+        self.models = Models(view)
+        # In order of arrival, so that the last counts where an alias has made two contrasts one.
+        found = view.state(Contrast).found
+        found = sorted(found, key=lambda pair: pair[1].position) if self.models.aliases else found
+        self.recorded: Sequence[Contrast] = [self.models.renamed(event.record) for event, _ in found]
         self.families: dict[str, Family] = {family.family: family for family in view.state(Family)}
-        self.scans = Scans(view)
+        self.scans = Scans(view, self.models)
 
     @cached_property
     def holders(self) -> dict[str, Result]:
-        return {result.fingerprint(): result for result in self.view.state(Result) if not result.rerun}
+        state = self.models.results()
+        aside = displaced(self.view, self.models, state)
+        return {result.fingerprint(): result for result in state if not result.rerun and result.id not in aside}
 
     @cached_property
     def reviews(self) -> dict[str | None, Review]:
@@ -82,7 +93,7 @@ class Judge:
         declared = (
             name
             for name, family in self.families.items()
-            if any(_is_member(contrast, member, family) for member in family.members)
+            if any(_is_member(contrast, member, family, self.models) for member in family.members)
         )
         return self._first_families.get(_hypothesis(contrast), next(declared, None))
 
@@ -119,7 +130,8 @@ class Judge:
             size = len(members)
             if isinstance(name, str):
                 family = self.families[name]
-                size += sum(not any(_is_member(test, one, family) for test in members) for one in family.members)
+                for one in family.members:
+                    size += not any(_is_member(test, one, family, self.models) for test in members)
             p_values = holm([1.0 if test.p_raw is None else test.p_raw for test in members], size)
             for test, p_holm in zip(members, p_values, strict=True):
                 adjusted[_hypothesis(test)] = (None if test.p_raw is None else p_holm, size)
@@ -149,13 +161,18 @@ def stale_contrasts(view: View) -> Iterator[Stale]:
     """
     judge = Judge(view)
     stale = [contrast for contrast in judge.recorded if judge.is_stale(contrast)]
-    holders = {cell.stored.cell: cell for cell in held_cells(view)[0]} if stale else {}
+    models = judge.models
+    cells = held_cells(view, models=models)[0] if stale else []
+    holders, labels = {cell.result.cell: cell for cell in cells}, models.labels(Variant.of(one.result) for one in cells)
     for contrast, judgement in zip(stale, judge.judge(stale, current=True), strict=True):
         used = [view.find(link)[0] for link in contrast.depends_on]
-        results = [event.record for event in used if isinstance(event.record, Result)]
+        results = [models.renamed(event.record) for event in used if isinstance(event.record, Result)]
         now = [holders[result.cell] for result in results if result.cell in holders]
         later = (one for event in used for one in view.history(event.record) if one.position > event.position)
         positions = {version.position for version in later if view.horizon.admits(version)}
+        # An alias can give a result's cell to that of another name.
+        if {cell.stored.cell for cell in now} - {getattr(event.record, "cell", None) for event in used}:
+            positions |= {view.find(str(alias.id))[1].position for alias in models.aliases.values()}
         if results and contrast.subset != "full":
             added = (str(scan.id) for scan in judge.scans.of(results[0]) if scan.id not in contrast.scans)
             positions |= {view.find(scan)[1].position for scan in added}
@@ -164,13 +181,14 @@ def stale_contrasts(view: View) -> Iterator[Stale]:
         changed = [figure for figure in figures if figure[1] != figure[2]] or figures[:1]
         changed += [("verdict", judgement.verdict, "withheld")] * (judgement.verdict != "withheld")
         metric = metric_label(contrast.metric, contrast.filter)
-        name = f"{contrast.model} vs {contrast.model_ref}, {contrast.task}, {metric}"
+        name = " vs ".join(labels.get(side, side.model) for side in contrast.sides) + f", {contrast.task}, {metric}"
         yield from (Stale("contrast", str(contrast.id), name, *figure, tuple(sorted(positions))) for figure in changed)
 
 
 def _again(contrast: Contrast, cells: list[Cell], judge: Judge) -> Contrast | None:
-    if len(cells) != 2:
+    if len(cells) != 2 or cells[0].event.id == cells[1].event.id:
         return None
-    is_model = (cells[0].result.model, cells[0].result.revision) == (contrast.model, contrast.revision)
+    first = cells[0].result
+    is_model = (Variant.of(first), first.shots, first.setup) == (contrast.sides[0], contrast.shots, contrast.setup)
     cell, ref = cells if is_model else reversed(cells)
     return contrasts_of([(cell, ref, contrast.subset)], judge.scans)[0]

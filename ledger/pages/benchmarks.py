@@ -1,23 +1,25 @@
 """Benchmark results: the grid of models against tasks, and the forest plot of contrasts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from ledger.benchmarks import (
     DEFAULT_PROTOCOL,
     PROTOCOLS,
-    Contrast,
     Grid,
+    Models,
     Standing,
+    Variant,
     compare,
     contamination,
+    grouped,
     leaderboard,
     model_label,
-    model_names,
     setup_label,
+    telling_parts,
 )
-from ledger.core import View
+from ledger.core import View, state
 from ledger.errors import counted
 from ledger.options import comma_list
 from ledger.pages.charts.estimates import forest_chart
@@ -96,13 +98,17 @@ def _result(result: Standing | None, line: Iterable[Standing], scans: Mapping[st
 
 @remembered(16)
 def _contrasts(view: View, choice: Choice) -> list[Panel]:
-    held = view.timeline("result").current(["model", "revision", "kind"]).unique().rows()
-    if not held and "contrast" not in view.types():
+    models = Models(view)
+    stored = view.timeline("result").current(["model", "revision", "variant", "kind"]).unique().rows()
+    if not stored and "contrast" not in view.types():
         return []
-    names = model_names((model, revision) for model, revision, _ in held)
+    held = [(models.current(Variant(*names)), kind) for *names, kind in stored]
+    labels = models.labels(one for one, _ in held)
+    # A choice keeps its meaning at another moment, when the label may be longer.
     options = {
-        model_label(model, revision): text(names[model, revision]) + " (synthetic)" * (kind == "synthetic")
-        for model, revision, kind in held
+        model_label(one.model, one.revision) + (f"+{one.variant}" if one.variant else ""): text(labels[one])
+        + " (synthetic)" * (kind == "synthetic")
+        for one, kind in held
     }
     options = {"": "The recorded ones"} | {key: f"All against {options[key]}" for key in sorted(options)}
     ref = picked("ref", "Contrasts", choice.ref, options)
@@ -110,9 +116,7 @@ def _contrasts(view: View, choice: Choice) -> list[Panel]:
         computed = compare(view, ref=ref.value, protocol=choice.protocol, where=choice.conditions)
         found, notes = computed.rows(), computed.notes
     else:
-        recorded = view.state(Contrast, choice.conditions if applies(view, choice, "contrast") else None)
-        found = [row for row in recorded.rows() if choice.protocol in (None, row["protocol"] or DEFAULT_PROTOCOL)]
-        notes = recorded.notes
+        found, notes = _recorded(view, choice, models)
     if not found:
         empty = "No contrast is recorded at this moment. Choose a reference model to work them out, or record some."
         command = "ledger compare DB --ref MODEL --record"
@@ -127,6 +131,20 @@ def _contrasts(view: View, choice: Choice) -> list[Panel]:
     return [replace(first, about=about, controls=[ref], notes=notes), *others]
 
 
+def _recorded(view: View, choice: Choice, models: Models) -> tuple[list[Row], Sequence[str]]:
+    recorded = state(view, "contrast", where=choice.conditions if applies(view, choice, "contrast") else None)
+    labels = models.labels(side for contrast in recorded for side in contrast.sides)
+    derived = grouped((one for one in recorded if "=" in (one.setup or "")), lambda one: one.task)
+    setups = {task: telling_parts({one.setup for one in own}) for task, own in derived.items()}
+    found = []
+    for row, contrast in zip(recorded.rows(), recorded, strict=True):
+        if choice.protocol in (None, row["protocol"] or DEFAULT_PROTOCOL):
+            label, label_ref = (labels[side] for side in contrast.sides)
+            setup = setups.get(contrast.task, {}).get(contrast.setup, contrast.setup)
+            found.append(row | {"label": label, "label_ref": label_ref, "setup_label": setup})
+    return found, recorded.notes
+
+
 def _forest(metric: str, contrasts: list[Row]) -> Panel:
     rows = list(map(_contrast, contrasts))
     table = []
@@ -138,10 +156,11 @@ def _forest(metric: str, contrasts: list[Row]) -> Panel:
 
 
 def _contrast(row: Row) -> Row:
-    setup = setup_label({name: row[name] for name in ("shots", "limit", "setup")})
+    setup = setup_label({name: row[name] for name in ("shots", "limit", "setup_label")})
     subset = None if row["subset"] == "full" else row["subset"].replace("_", " ")
-    where = ", ".join(filter(None, (row["task"], row["filter"] != "none" and row["filter"], setup, subset)))
-    name = text(f"{row['model']} − {row['model_ref']} · {where}")
+    across = [flag.replace(":", " ") for flag in comma_list(row["flags"]) if flag.startswith("across:")]
+    where = ", ".join(filter(None, (row["task"], row["filter"] != "none" and row["filter"], setup, subset, *across)))
+    name = text(f"{row['label']} − {row['label_ref']} · {where}")
     review = "stale" if row.get("stale") else row["review"] if row["id"] else "not recorded"
     interval = None if row["lower"] is None else f"{text(row['lower'])} to {text(row['upper'])}"
     verdict = row["verdict"] if row["delta"] is not None else text(row["flags"] or "not computed")
@@ -162,7 +181,7 @@ PAGE = Page(
     slow={"contrasts": "whole"},
     controls=_controls,
     subjects=lambda view, choice: (
-        {"": choice} if applies(view, choice, "result") and view.state("result", choice.conditions) else {}
+        {"": choice} if applies(view, choice, "result") and state(view, "result", where=choice.conditions) else {}
     ),
     filters=True,
 )

@@ -5,18 +5,49 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from ledger.benchmarks import Grid, compare, contamination, import_hits, leaderboard, record_contrasts, scan_corpus
-from ledger.cli.options import PATH, book_for_writing, names, read_command, writing_options
+from ledger.benchmarks import (
+    Grid,
+    alias,
+    compare,
+    contamination,
+    import_hits,
+    leaderboard,
+    record_contrasts,
+    scan_corpus,
+)
+from ledger.cli.options import (
+    PATH,
+    book_for_writing,
+    names,
+    read_command,
+    reason_option,
+    write_command,
+    writing_options,
+)
 from ledger.cli.output import Output, say_appended
-from ledger.core import View
+from ledger.core import Answer, Ledger, View
 
-_CONTRAST_DETAILS = ("review", "setup", "method", "higher_is_better", "position")
+_CONTRAST_DETAILS = (
+    *("review", "setup", "setup_ref", "method", "higher_is_better", "position"),
+    *("revision", "revision_ref", "variant", "variant_ref", "label", "label_ref"),
+)
 _IF_THEY_VARY = ("subset", "shots", "limit", "protocol", "kind")
 _SCAN_DETAILS = (
     *("lower_hit_free_answer_fields", "upper_hit_free_answer_fields", "n_hit_free_answer_fields"),
-    *("method", "receipt_sha256", "revision", "shots", "limit", "id"),
+    *("method", "receipt_sha256", "revision", "shots", "limit", "id", "label", "variant", "setup"),
 )
+
+
+def _labelled(answer: Answer[Any], output: Output) -> Answer[Any]:
+    """A table names each model by its label. The other formats have columns for both."""
+    if output.format != "table":
+        return answer
+    columns = answer.table()[0]
+    sides = [side for side in ("", "_ref") if f"label{side}" in columns]
+    rows = [replace(row, **{f"model{side}": getattr(row, f"label{side}") for side in sides}) for row in answer]
+    return Answer(rows, answer.receipt, answer.notes, columns)
 
 
 @read_command(leaderboard)
@@ -47,7 +78,8 @@ def compare_command(
     """Contrast models on the items that they share: model minus reference, its paired interval, and p-values.
 
     `p_raw` is from a paired permutation test, and `p_holm` is adjusted over the family, which includes
-    the contrasts recorded before. Only --record writes anything.
+    the contrasts recorded before. Only --record writes anything. Results of unlike setups are listed as
+    not comparable, unless --across names the settings that differ.
 
     \b
     Example:
@@ -62,10 +94,7 @@ def compare_command(
     else:
         answer = compare(view, **options)
     hidden = [name for name in _IF_THEY_VARY if len({getattr(row, name) for row in answer}) < 2]
-    revisions = {side for row in answer for side in ((row.model, row.revision), (row.model_ref, row.revision_ref))}
-    if len(revisions) == len(dict(revisions)):
-        hidden += ["revision", "revision_ref"]
-    output.answer(answer, [*_CONTRAST_DETAILS, *hidden])
+    output.answer(_labelled(answer, output), [*_CONTRAST_DETAILS, *hidden])
 
 
 @read_command(contamination)
@@ -99,7 +128,7 @@ def contamination_command(
         raise click.UsageError("give either --corpus PATH… or --hits FILE")
     options["where"] = ({"task": tasks} if tasks else {}) | options.get("where", {})
     if not corpus and not hits:
-        output.answer(contamination(view, model=model, **options), _SCAN_DETAILS)
+        output.answer(_labelled(contamination(view, model=model, **options), output), _SCAN_DETAILS)
         return
     if model is None:
         raise click.UsageError("say whose training corpus it is with --model")
@@ -111,5 +140,21 @@ def contamination_command(
             appended = import_hits(book, model=model, hits=hits, tasks=tasks, partial=partial)
         else:
             appended = scan_corpus(book, model=model, corpus=(*corpus, *more_corpus), tasks=tasks, partial=partial)
-        output.answer(contamination(book.view(), model=model, **options), _SCAN_DETAILS)
+        output.answer(_labelled(contamination(book.view(), model=model, **options), output), _SCAN_DETAILS)
     say_appended(appended, dry_run)
+
+
+@write_command
+@click.argument("old")
+@click.argument("new")
+@reason_option
+def alias_command(book: Ledger, old: str, new: str, reason: str, dry_run: bool, output: Output) -> None:
+    """Rename the model OLD to NEW from now on, in its earlier and its later benchmark results.
+
+    NEW can add a checkpoint, as in NAME@step1000. To withdraw an alias, give OLD as both names.
+
+    \b
+    Example:
+      ledger alias evals.db example/small example/baseline --reason "its name in the paper"
+    """
+    output.appended([alias(book, old, new, reason=reason, dry_run=dry_run)], dry_run)
