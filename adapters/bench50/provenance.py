@@ -134,9 +134,7 @@ class _History:
         waiting = {rerun.cell for rerun in selection.reruns} if not selection.run else set()
         named = selection.models.renamed
         untold = [
-            cell.event.id
-            for cell in selection.cells
-            if named(cell.stored).cell in waiting or self._was_replaced(cell)
+            cell.event.id for cell in selection.cells if named(cell.stored).cell in waiting or self._was_replaced(cell)
         ]
         if untold:
             selection.notes.append(

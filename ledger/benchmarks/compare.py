@@ -10,8 +10,8 @@ from msgspec.structs import asdict, replace
 
 from ledger.benchmarks.cells import Cell, held_cells, under_protocol
 from ledger.benchmarks.contrasts import Pair, contrasts_of
-from ledger.benchmarks.models import Models
 from ledger.benchmarks.matchups import Matchups
+from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Contrast, Family, Subset
 from ledger.benchmarks.result import CELL_FIELDS, Result, is_metric, metric_label
