@@ -5,7 +5,7 @@ from itertools import combinations, product
 from operator import attrgetter
 
 from ledger.benchmarks.cells import Cell, grouped
-from ledger.benchmarks.contrasts import Pair
+from ledger.benchmarks.contrasts import COMPARABLE, Pair
 from ledger.benchmarks.records import Subset
 from ledger.benchmarks.setups import ASKED, setup_differences
 from ledger.benchmarks.variants import Variant
@@ -13,6 +13,7 @@ from ledger.errors import BadUsage, suggestion
 from ledger.options import spelled
 
 _question = attrgetter("task", "metric", "filter", "protocol", "kind")
+_place = attrgetter(*COMPARABLE)
 _asked = attrgetter("shots", "setup")
 # One variant's cells for one question and setup. They differ in their limits.
 Runs = list[Cell]
@@ -32,6 +33,7 @@ class Matchups:
 
     def add(self, cells: Sequence[Cell], wanted: Sequence[tuple[Variant, Variant]], subset: Subset) -> None:
         """Pair each model with its reference on every task. A model against itself pairs its own setups."""
+        start = len(self.pairs)
         questions = grouped((cell for cell in cells if cell.result.metric), lambda cell: _question(cell.result))
         for question in sorted(questions, key=str):
             held = {variant: _by_setup(own) for variant, own in grouped(questions[question], _variant).items()}
@@ -39,6 +41,7 @@ class Matchups:
                 if model in held and ref in held:
                     own = ((later, earlier) for earlier, later in combinations(held[model], 2))
                     self._choose(list(own if model == ref else product(held[model], held[ref])), model == ref, subset)
+        self.pairs[start:] = sorted(self.pairs[start:], key=lambda pair: str(_place(pair[0].result)))
 
     def _choose(self, options: list[tuple[Runs, Runs]], is_itself: bool, subset: Subset) -> None:
         alike = [(ours, theirs) for ours, theirs in options if _asked(ours[0].result) == _asked(theirs[0].result)]
