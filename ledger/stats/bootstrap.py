@@ -15,10 +15,10 @@ from ledger.stats.scores import Floats
 
 Labels = Sequence[Any] | NDArray[Any] | None
 Interval = tuple[float, float]
-_LEVEL = 0.95
+LEVEL = 0.95
 
 
-def percentile_interval(replicates: Floats, level: float = _LEVEL) -> Interval | None:
+def percentile_interval(replicates: Floats, level: float = LEVEL) -> Interval | None:
     """The central interval of the replicates in which the statistic is defined, or None if it never is."""
     defined = replicates[np.isfinite(replicates)]
     if not len(defined):

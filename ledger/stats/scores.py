@@ -130,19 +130,31 @@ def relative_skill(scores: Floats, baseline: int) -> Floats:
     Two models are compared on the cases that both have. A model's skill is the geometric mean of its ratios,
     its own included, over that of the baseline. It is NaN unless a chain of shared cases leads to the baseline.
     """
+    totals, shared = pair_totals(scores)
+    logs = log_skills(totals, shared)
+    with np.errstate(invalid="ignore"):
+        return np.where(linked_to(baseline, shared > 0), np.exp(logs - logs[baseline]), np.nan)
+
+
+def pair_totals(scores: Floats) -> tuple[Floats, Floats]:
+    """For each model and each other one, its total score on the cases that they share, and how many those are."""
     present = (~np.isnan(scores)).astype(np.float64)
     # Not `@`, whose threads take longer to start than these small products take.
     totals = np.einsum("ic,jc->ij", np.nan_to_num(scores, posinf=0), present)
     if np.isinf(scores).any():
         totals[np.einsum("ic,jc->ij", np.isinf(scores), present) > 0] = np.inf
-    shares_cases = np.einsum("ic,jc->ij", present, present) > 0
+    return totals, np.einsum("ic,jc->ij", present, present)
+
+
+def log_skills(totals: Floats, shared: Floats) -> Floats:
+    """Each model's mean log ratio to those that it shares cases with, from `pair_totals`."""
     # A perfect or infinite score has no finite ratio to another, so such a pair counts only for the model that has it.
     is_extreme = (totals == 0) | np.isinf(totals)
-    compared = shares_cases & (is_extreme | ~is_extreme.T)
+    compared = (shared > 0) & (is_extreme | ~is_extreme.T)
     with np.errstate(divide="ignore", invalid="ignore"):
         log_ratios = np.where(compared & (totals != totals.T), np.log(totals / totals.T), 0)
-        log_skill = log_ratios.sum(axis=1) / compared.sum(axis=1)
-        return np.where(linked_to(baseline, shares_cases), np.exp(log_skill - log_skill[baseline]), np.nan)
+        logs: Floats = log_ratios.sum(axis=1) / compared.sum(axis=1)
+    return logs
 
 
 def linked_to(start: int, neighbours: NDArray[np.bool_]) -> NDArray[np.bool_]:
