@@ -202,21 +202,30 @@ class Round(Struct, dict=True):
     def derived(self) -> list[str]:
         return listed(self.derived_task_ids)
 
-    def deadline(self, round_id: str, first_row: Mapping[str, Any], zone: str) -> str | None:
-        """The end of the last day for submissions, in the hub's time zone."""
+    def last_day(self, round_id: str, first_row: Mapping[str, Any]) -> str | None:
+        """The last day for submissions, if that can be told."""
         due = self.submissions_due
         if due is None:
             return None
         try:
             if isinstance(due.end, str):
-                day = date.fromisoformat(due.end)
-            else:
-                listed = self.values.get(due.relative_to or "", [])
-                start = first_row.get(due.relative_to or "") or (listed[0] if len(listed) == 1 else round_id)
-                day = date.fromisoformat(start) + timedelta(due.end)
-            return written(f"{day}T23:59:59", zone)
-        except (ValueError, BadUsage):
-            return None  # With an unknown day or time zone there is no deadline to go by.
+                return str(date.fromisoformat(due.end))
+            listed = self.values.get(due.relative_to or "", [])
+            start = first_row.get(due.relative_to or "") or (listed[0] if len(listed) == 1 else round_id)
+            return str(date.fromisoformat(start) + timedelta(due.end))
+        except (ValueError, OverflowError):
+            return None
+
+    def deadline(self, round_id: str, first_row: Mapping[str, Any], zone: str) -> str | None:
+        """The end of the last day for submissions, in the hub's time zone."""
+        return end_of(self.last_day(round_id, first_row), zone)
+
+
+def end_of(day: str | None, zone: str) -> str | None:
+    try:
+        return day and written(f"{day}T23:59:59", zone)
+    except (ValueError, BadUsage, Refused):
+        return None  # With an unknown time zone there is no deadline to go by.
 
 
 class Tasks(Struct, dict=True):
@@ -257,6 +266,10 @@ class Admin(Struct):
     file_format: list[str] | str | None = None
     repository: Repository | str | None = None
     repository_url: str | None = None
+
+    @property
+    def known_zone(self) -> str | None:
+        return self.timezone if self.timezone and end_of("2000-01-01", self.timezone) else None
 
     @property
     def address(self) -> str | None:

@@ -88,7 +88,7 @@ class FileImport:
         with self._recorder.unit():
             digest = self._recorder.job.book.put_artifact(content)
             setting = Source(name=path, format=CONFIG_FORMAT, digest=digest, artifact=digest)
-            tasks = self._hub.declarations(digest) if path == TASKS else []
+            tasks = self._hub.declarations(revision.commit, digest) if path == TASKS else []
             self._add(path, revision, lambda: [setting, *tasks], digest)
 
     @collector_paused()

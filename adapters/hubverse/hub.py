@@ -5,11 +5,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ledger import Refused, Task
-from ledger.kit import Table, TableOptions, digest_of, located
+from ledger.kit import Table, TableOptions, digest_of, located, record_time
 
 from .cases import Cases
-from .config import TARGET_DATA, TASKS, TargetData, Tasks, parse_config, parse_tasks
-from .declarations import Declarations
+from .config import ADMIN, TARGET_DATA, TASKS, Admin, TargetData, Tasks, parse_config, parse_tasks
+from .declarations import Declarations, Edition
 from .history import History, KeptFile
 from .layout import ORACLE, TIME_SERIES, dataset_of
 from .recorder import Recorder
@@ -26,7 +26,9 @@ class Hub:
         with_cells = ((name, held.snapshot) for name, of_series in recorder.held.items() for held in of_series)
         kept = {name: KeptFile(recorder.job.book, snapshot.digest) for name, snapshot in with_cells if snapshot.cells}
         self.steps = Steps(history, kept)
-        self._digests: dict[str, int] = {}
+        # Which of `cases.versions` each tasks.json is: by its commit and digest, and with no commit, by its digest.
+        self._version_of: dict[tuple[str | None, str], int] = {}
+        self._editions: list[Edition] = []
         self._in_force: dict[str | None, int] = {}
         versions = self._read_versions(recorder)
         renames = renames_in(versions, Resubmissions(history, self.steps, self.options).rewrite)
@@ -34,15 +36,16 @@ class Hub:
         observed = [name for table in (series, oracle) if table is not None for name in table.columns]
         self.cases = Cases([renames.tasks(version) for version in versions], renames, self._date_column(), observed)
         self.cases.observe(self._timing_in(series), self._timing_in(oracle))
-        self._declarations = Declarations(self.cases, history.admin.timezone)
+        self._declarations = Declarations(self.cases, self._editions)
 
     def version_at(self, commit: str | None) -> int:
         """Which of `cases.versions` was in force. With no commit of the history, that is today's."""
         return self._in_force.get(commit, self._in_force[None])
 
-    def declarations(self, digest: str) -> list[Task]:
-        """The tasks, as the tasks.json with this digest declares them."""
-        return self._declarations.at(self._digests.get(digest, -1))
+    def declarations(self, commit: str | None, digest: str) -> list[Task]:
+        """The tasks, as one tasks.json declared them."""
+        at = self._version_of.get((commit, digest), self._version_of.get((None, digest), -1))
+        return self._declarations.at(at)
 
     def reading(self) -> dict[str, str]:
         """All that the keys of its records depend on. While each entry stays the same, what is held stays right."""
@@ -74,15 +77,18 @@ class Hub:
                 with suppress(Refused):
                     contents.insert(max(len(contents) - 1, 0), ("", KeptFile(recorder.job.book, digest).read()))
         versions: list[Tasks] = []
-        changes, problem = {}, None
+        changes, problem, zones = {}, None, self._zones()
         for commit, content in contents:
             try:
                 tasks = parse_tasks(content, self.name)
             except Refused as error:
                 problem = error.at(TASKS)
                 continue
-            versions += [tasks] if tasks.rounds else []
-            changes[commit] = self._digests[digest_of(content)] = len(versions) - 1
+            digest = digest_of(content)
+            if tasks.rounds:
+                versions.append(tasks)
+                self._editions.append(self._edition(commit, digest, zones, recorder))
+            changes[commit] = self._version_of[commit, digest] = self._version_of[None, digest] = len(versions) - 1
         if problem and not versions:
             raise problem
         at = 0
@@ -90,6 +96,25 @@ class Hub:
             at = self._in_force[revision.commit] = max(changes.get(revision.commit, at), 0)
         self._in_force[None] = max(len(versions) - 1, 0)
         return versions
+
+    def _zones(self) -> dict[str | None, str | None]:
+        """The hub's time zone at each commit."""
+        zones, zone = {}, None
+        for revision in self.history.revisions:
+            if file := revision.files.get(ADMIN):
+                with suppress(Refused):
+                    zone = parse_config(file.read(), Admin).known_zone
+            zones[revision.commit] = zone
+        return zones
+
+    def _edition(
+        self, commit: str | None, digest: str, zones: dict[str | None, str | None], recorder: Recorder
+    ) -> Edition:
+        """What no commit dates came when it was first imported."""
+        held = (each.version.available for each in recorder.held.get(TASKS, ()) if each.snapshot.digest == digest)
+        time = self.history.line.get(commit or "")
+        came = record_time(time) if time else max(held, default=recorder.job.book.now())
+        return Edition(came, zones.get(commit, self.history.admin.known_zone))
 
     def _date_column(self) -> str | None:
         step = self.steps.last.get(TARGET_DATA)

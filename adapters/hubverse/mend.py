@@ -55,7 +55,13 @@ class Mending:
                 advance(1)
 
     def _is_doubted(self, series: str, group: list[Held]) -> bool:
+        if series == TASKS and self._lacks_rounds():
+            return True
         return self._doubts_keys or _names(group) != [series] or any(map(self._is_misdated, group))
+
+    def _lacks_rounds(self) -> bool:
+        """Whether an import declared the tasks without the hub's rules for their rounds."""
+        return any(isinstance(cell, Task) and not cell.round_fields for cell in self._recorder.series(TASKS).stated())
 
     def _rename_others_outcomes(self) -> None:
         """Outcomes that someone else gave for this hub's targets go on grading them."""
@@ -142,9 +148,8 @@ class Mending:
             at = self._hub.version_at(commit_of(held.snapshot))
             return under_todays_names(predictions, submission, at, self._cases)
         if cells and series == TASKS:
-            tasks = (
-                replace(task, provider=self._recorder.provider) for task in self._hub.declarations(held.snapshot.digest)
-            )
+            declared = self._hub.declarations(commit_of(held.snapshot), held.snapshot.digest)
+            tasks = (replace(task, provider=self._recorder.provider) for task in declared)
             return [*(cell for cell in cells if isinstance(cell, Source)), *tasks]
         return [replace(cell, model=series.partition("/")[2]) if isinstance(cell, Model) else cell for cell in cells]
 

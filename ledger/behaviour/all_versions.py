@@ -6,7 +6,7 @@ import polars as pl
 
 from ledger.asof import IS_LAST, STANDS, Conditions, check_fields, meeting
 from ledger.core import View
-from ledger.scoring import AUDITED, CASE, CASE_CODE, CLOCKS, HINDSIGHT, REVEALED, as_claimed, versions_to_score
+from ledger.scoring import AUDITED, HINDSIGHT, as_claimed, tasks_of, timing_columns, versions_to_score, with_cutoffs
 
 LAST = "_last"  # Whether a version is its fact's last.
 CURRENT = pl.col(LAST) & STANDS
@@ -33,8 +33,12 @@ def chosen(versions: pl.DataFrame, where: Conditions) -> pl.DataFrame:
     return versions.filter(True, *meeting(where, versions.schema))
 
 
+def counted_predictions(view: View) -> pl.DataFrame:
+    """The version of each prediction that scoring takes, with its `position` and how timely it was."""
+    tasks = tasks_of(view)
+    return versions_to_score(with_cutoffs(view, tasks, view.timeline("prediction").history(timing_columns(tasks))))
+
+
 def hindsight(view: View) -> pl.DataFrame:
-    """The `position` and REVEALED of the predictions that scoring leaves out, as coming after their outcome."""
-    versions = view.timeline("prediction").history([*CASE, CASE_CODE, *CLOCKS, "position"])
-    scored, _ = versions_to_score(view, versions, include_hindsight=False)
-    return scored.filter(HINDSIGHT).select("position", REVEALED)
+    """The `position` of each prediction that scoring leaves out, as coming after its outcome."""
+    return counted_predictions(view).filter(HINDSIGHT).select("position")

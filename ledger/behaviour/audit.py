@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from ledger.asof import STANDS, Conditions, conditions_of, matches
-from ledger.behaviour.all_versions import CURRENT, LAST, all_versions, check_columns, chosen, hindsight
+from ledger.behaviour.all_versions import CURRENT, LAST, all_versions, check_columns, chosen, counted_predictions
 from ledger.behaviour.options import HoldOutOptions
 from ledger.behaviour.stale import stale_windows
 from ledger.core import Answer, View
@@ -20,6 +20,8 @@ from ledger.records import DAY, shortest
 from ledger.scoring import (
     BACKFILL,
     DANGLING,
+    HINDSIGHT,
+    MISSED_DEADLINE,
     REVEALED,
     Leak,
     as_claimed,
@@ -72,7 +74,7 @@ def audit(view: View, options: HoldOutOptions) -> Audit:
     findings = [
         *_leakage(view, versions, options.hold_out),
         *_weaknesses(view, versions.filter(CURRENT)),
-        *_hindsights(view, versions),
+        *_untimely(view, versions),
     ]
     return Audit(sorted(dict.fromkeys(findings), key=lambda one: _SEVERITIES.index(one.severity)), on_findings, view)
 
@@ -151,8 +153,11 @@ def _weaknesses(view: View, current: pl.DataFrame) -> Iterator[Finding]:
             yield Finding("weak", "stale_window", "window", stale.id, "a constituent has changed: see `ledger stale`")
 
 
-def _hindsights(view: View, versions: pl.DataFrame) -> Iterator[Finding]:
-    late = versions.join(hindsight(view), "position").sort("position")
-    for id, model, available, revealed in late["id", "model", "available_at", REVEALED].rows():
+def _untimely(view: View, versions: pl.DataFrame) -> Iterator[Finding]:
+    timing = counted_predictions(view).select("position", HINDSIGHT, REVEALED, _is_late=MISSED_DEADLINE)
+    untimely = versions.join(timing.filter(pl.col(HINDSIGHT) | pl.col("_is_late")), "position").sort("position")
+    by_row = pl.format("{} submitted or changed them after the deadline, but before the cutoff", "model")
+    yield from _grouped("late", untimely.filter(~pl.col(HINDSIGHT)), by_row)
+    for id, model, available, revealed in untimely.filter(HINDSIGHT)["id", "model", "available_at", REVEALED].rows():
         detail = f"{model} at {available}, after its outcome at {shortest(revealed)}. Scoring leaves it out"
         yield Finding("hindsight", "hindsight", "prediction", id, detail)

@@ -57,6 +57,7 @@ class Behaviour(Struct, frozen=True, kw_only=True):
     failed: int | None = None
     hindsight: int | None = None
     unscorable: int | None = None
+    late: int | None = None
     disclaimer: str | None = None
 
 

@@ -8,7 +8,7 @@ from ledger.asof import WhereOptions
 from ledger.errors import BadUsage
 from ledger.options import Names, Zone, about, options_of, spelled
 from ledger.records import Time
-from ledger.scoring import Grading
+from ledger.scoring import Eligible, Grading
 from ledger.tables import TableOptions
 
 # Each option that means nothing without another.
@@ -16,6 +16,7 @@ _NEEDS = {
     "by": "window",
     "partial": "window",
     "outcome_provider": "window",
+    "eligible": "window",
     "start": "every",
     "time_column": "decisions",
 }
@@ -51,6 +52,7 @@ class HistoryOptions(TrainingOptions, frozen=True, kw_only=True):
     metric: Annotated[Names, about("The metrics to show or compute.", "NAME,…")] = ()
     partial: Annotated[bool, about("Count a computed window while some of its outcomes are pending.")] = False
     outcome_provider: Annotated[Names | None, Grading] = None
+    eligible: Annotated[Eligible, Grading] = "cutoff"
     every: Annotated[
         str | None,
         about("Make a decision every 6h, 1d, 1w or the like, up to the view's time.", "PERIOD", example="1w"),
@@ -70,6 +72,7 @@ class HistoryOptions(TrainingOptions, frozen=True, kw_only=True):
             raise BadUsage(f"give {spelled('decisions')} or {spelled('every')}, not both")
         given = {"window": self.window, "every": self.every, "decisions": self.decisions is not None}
         for name, other in _NEEDS.items():
-            if getattr(self, name) and not given[other]:
+            is_set = self.eligible != "cutoff" if name == "eligible" else getattr(self, name)
+            if is_set and not given[other]:
                 public = options_of(HistoryOptions)[name].public
                 raise BadUsage(f"{spelled(name, public)} applies only with {spelled(other)}")

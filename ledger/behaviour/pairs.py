@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ledger.asof import ADMITTED, STANDS, Conditions, Integers, meeting
+from ledger.asof import STANDS, Conditions, Integers, meeting
 from ledger.behaviour.evidence import Evidence
+from ledger.behaviour.options import HistoryOptions
 from ledger.behaviour.spans import (
     COUNT,
     FOREVER,
     FROM,
     TO,
     first_by,
-    first_that_holds,
     merged,
     numbered,
     overlap,
@@ -21,14 +21,11 @@ from ledger.behaviour.spans import (
     within,
     without,
 )
+from ledger.behaviour.timeliness import counted_spans
 from ledger.core import View
-from ledger.options import Names
 from ledger.scoring import (
     CASE,
-    CHOICES,
     CLOCKS,
-    HINDSIGHT,
-    IN_DOUBT,
     IS_ORACLE,
     IS_UNTYPED,
     OBSERVED_LABEL,
@@ -36,17 +33,14 @@ from ledger.scoring import (
     PREDICTION,
     QUESTION,
     REPORT,
-    REVEALED,
     TRUTH,
     WHOLE,
     Graders,
     answering,
     as_shares,
     candidates,
-    leakage_of,
     loaded_for,
     preferred_providers,
-    revelations,
     type_of_failure,
     with_status,
     with_wholes,
@@ -58,18 +52,19 @@ _HAS_LABELS = _LABELS.list.len() > 0
 
 
 def pair_spans(
-    evidence: Evidence, times: Integers, columns: Sequence[str], where: Conditions, outcome_provider: Names | None
+    evidence: Evidence, times: Integers, columns: Sequence[str], where: Conditions, options: HistoryOptions
 ) -> pl.DataFrame:
     """Predictions with the vintage of their outcome, in the columns that `scoring.metrics` takes."""
     versions = evidence.versions(
         "prediction", [*columns, *PREDICTION, *CLOCKS, "_values"], loaded_for(where), leaked=True
     )
     series, oracle = evidence.versions("outcome", REPORT), evidence.versions("oracle", [*REPORT, *QUESTION])
-    reports = pl.concat([series, oracle], how="diagonal")
-    predictions = _typed(_counted_spans(evidence.view, versions, _task_spans(evidence, times), reports, times))
+    reported = pl.concat([series["position"], oracle["position"]])
+    predictions = counted_spans(evidence, times, versions, reported, options.eligible)
+    predictions = _typed(overlap(predictions, _task_spans(evidence, times), ["task"]))
     predictions = predictions.filter(True, *meeting(where, predictions.schema))
     asked = predictions.select(QUESTION if oracle.height else CASE).unique()
-    providers, outcomes = preferred_providers(evidence.view, outcome_provider), []
+    providers, outcomes = preferred_providers(evidence.view, options.outcome_provider), []
     for view, first, stop in _scales(evidence, times):
         graders = Graders(view, providers)
         spans = (while_current(each, times).filter(graders.theirs) for each in (series, oracle))
@@ -98,67 +93,10 @@ def _scales(evidence: Evidence, times: Integers) -> list[tuple[View, int, int]]:
 
 
 def _task_spans(evidence: Evidence, times: Integers) -> pl.DataFrame:
-    """What each task declares. Where providers differ, one that is prospective prevails."""
+    """The labels that each task declares. Where providers differ, one that is prospective prevails."""
     tasks = evidence.tasks(times)
     tasks = first_by(tasks.with_columns(_lenient=~pl.col("prospective")), ["_lenient", "provider"], ["task"])
-    return tasks.select("task", FROM, TO, _prospective="prospective", _labels="labels")
-
-
-def _counted_spans(
-    view: View, versions: pl.DataFrame, tasks: pl.DataFrame, reports: pl.DataFrame, times: Integers
-) -> pl.DataFrame:
-    """`_prediction_spans` without leakage. A prediction that then has no version left is hindsight."""
-    leakage = leakage_of(view)
-    if not (leakage.tainted or leakage.gaps):
-        return _prediction_spans(versions, tasks, reports, times)
-    versions = versions.with_columns(_prediction="_fact")
-    every, clean = (_prediction_spans(each, tasks, reports, times) for each in (versions, leakage.without(versions)))
-    return pl.concat([clean, without(every, clean, ["_prediction"]).with_columns(pl.lit(True).alias(HINDSIGHT))])
-
-
-def _prediction_spans(
-    versions: pl.DataFrame, tasks: pl.DataFrame, reports: pl.DataFrame, times: Integers
-) -> pl.DataFrame:
-    """The version of each prediction that counts, with HINDSIGHT and its task's `_labels`."""
-    reports = revelations(reports).join(tasks.filter("_prospective"), "task", "semi")
-    soonest = reports.group_by(CASE).agg(pl.col(REVEALED).min())
-    doubts = versions.select(*CASE, *CLOCKS).join(soonest, CASE).filter(IN_DOUBT)
-    in_doubt = pl.col("_fact").is_in(doubts["_fact"].implode())
-
-    def standing(spans: pl.DataFrame) -> pl.DataFrame:
-        return overlap(spans.filter(STANDS), tasks, ["task"]).with_columns(pl.lit(False).alias(HINDSIGHT))
-
-    spans, doubtful = standing(while_current(versions.filter(~in_doubt), times)), versions.filter(in_doubt)
-    if not doubtful.height:
-        return spans
-    # Each is decided again for every era of what is known about its outcome.
-    eras = _eras(reports.join(doubtful, CASE, "semi"), times)
-    doubtful = doubtful.join(eras, CASE, maintain_order="left").sort("_fact", "_era", maintain_order=True)
-    doubtful = doubtful.with_columns(_fact=pl.struct("_fact", "_era").rle_id().cast(pl.Int64))
-
-    def last(among: pl.Expr | bool) -> pl.DataFrame:
-        return within(while_current(doubtful.filter(among), times), "_since", "_before")
-
-    found = [without(last(among).filter(provided), last(unless), ["_fact"]) for among, provided, unless in CHOICES]
-    # Lateness counts only once the decision knows of the outcome, and that the task is prospective.
-    strict = pl.col(REVEALED).is_not_null() & pl.col("_prospective").fill_null(False)
-    allowed = standing(first_that_holds(found, ["_fact"])).filter(strict)
-    chosen = first_that_holds([allowed, standing(last(True)).with_columns(strict.alias(HINDSIGHT))], ["_fact"])
-    return pl.concat([spans, chosen.select(spans.columns)])
-
-
-def _eras(reports: pl.DataFrame, times: Integers) -> pl.DataFrame:
-    """When each case is known to have been REVEALED, from step `_since` to `_before`: at first, never.
-
-    It can move back, because a weak claim to an earlier time is admitted only when it is recorded.
-    """
-    steps = pl.Series(times.searchsorted(reports[ADMITTED].to_numpy()))
-    claims = reports.select(*CASE, REVEALED, _since=steps).sort("_since", REVEALED)
-    claims = claims.with_columns(pl.col(REVEALED).cum_min().over(CASE))
-    claims = claims.unique([*CASE, REVEALED], keep="first", maintain_order=True)
-    unknown = claims.select(*CASE, _since=pl.lit(0, pl.Int64)).unique()
-    eras = pl.concat([unknown, claims], how="diagonal").with_row_index("_era")
-    return eras.with_columns(_before=pl.col("_since").shift(-1).over(CASE).fill_null(FOREVER))
+    return tasks.select("task", FROM, TO, _labels="labels")
 
 
 def _typed(spans: pl.DataFrame) -> pl.DataFrame:

@@ -17,13 +17,22 @@ from ledger.core import View
 from ledger.errors import BadUsage, Refused, suggestion
 from ledger.options import spelled
 from ledger.records import END_OF_TIME, record_time, shortest
-from ledger.scoring import METRICS, NOT_SCORED, STATUS, as_claimed, microseconds, unscorable_unless, with_metrics
+from ledger.scoring import (
+    IS_LATE,
+    METRICS,
+    NOT_SCORED,
+    STATUS,
+    as_claimed,
+    microseconds,
+    unscorable_unless,
+    with_metrics,
+)
 
 _NEEDS_A_CLOCK = "A record with no `available_at` is available only from when it was recorded"
 # The column of each pair's scores that a metric is the mean of.
 PAIR_SCORE = {name: f"_{name}" for name in METRICS if not name.endswith("_error")}
 PAIR_SCORE |= {"mae": "_absolute_error", "mse": "_squared_error", "rmse": "_squared_error"}
-COUNTS = ("scored", *NOT_SCORED)
+COUNTS = ("scored", *NOT_SCORED, "late")
 SERIES = "_series"  # A series' number.
 END = "_end"  # A window's end, in microseconds.
 _USUAL_METRIC = {
@@ -84,7 +93,7 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
     check_fields(options.by, layout.key_columns if layout.shapes else (), "the key of a prediction")
     labels = [name for name in (*options.by, "output_type") if name not in ("model", "task")]
     apart = [name for name in ("horizon", "unit") if name in layout.key_columns]
-    pairs = with_metrics(pair_spans(evidence, times, [*labels, *apart, "target_at"], where, options.outcome_provider))
+    pairs = with_metrics(pair_spans(evidence, times, [*labels, *apart, "target_at"], where, options))
     if "metric" in labels:
         pairs = pairs.rename({"metric": "by.metric"})
         labels[labels.index("metric")] = "by.metric"
@@ -97,10 +106,11 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
     pairs = _by_metric(pairs.drop("_ids", "_values").with_columns(end.alias(END)), options.metric)
     pairs, scope = _with_horizon(pairs, labels)
     pairs, series = numbered(pairs, ["model", *scope, "provider"], SERIES)
-    flags = ((pl.col(STATUS) == name).alias(name) for name in COUNTS)
-    pairs = pairs.select(SERIES, END, "_score", FROM, TO, "position", GRADED_BY, *flags)
+    flags = {name: pl.col(STATUS) == name for name in COUNTS} | {"late": IS_LATE}
+    flags["_no_evidence"] = pl.col(STATUS).is_in(["pending", "hindsight", "late"])
+    pairs = pairs.select(SERIES, END, "_score", FROM, TO, "position", GRADED_BY, **flags)
     pairs, windows = numbered(pairs, [SERIES, END], "_window")
-    sums = totals(pairs, "_window", ["_score", *COUNTS]).join(windows, "_window")
+    sums = totals(pairs, "_window", ["_score", *flags]).join(windows, "_window")
     mean = pl.when(pl.col("scored") > 0).then(pl.col("_score") / pl.col("scored"))
     is_root = (series["metric"] == "rmse").gather(sums[SERIES])
     spans = sums.with_columns(
@@ -108,7 +118,7 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
         value=pl.when(is_root).then(mean.sqrt()).otherwise(mean),
     ).filter(
         pl.col(FROM) < pl.col(TO).clip(upper_bound=len(times)),
-        pl.col(COUNT) > pl.col("pending") + pl.col("hindsight"),
+        pl.col(COUNT) > pl.col("_no_evidence"),
         options.partial | (pl.col("pending") == 0),
     )
     presence = totals(pairs, SERIES, COUNTS).drop(COUNT)

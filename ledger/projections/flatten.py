@@ -15,7 +15,8 @@ from ledger.records import Event, Record, canonical_json, own_fields
 
 Schema = dict[str, Any]
 GATES = {weakness: f"_gate_{weakness}" for weakness in WEAKNESSES}
-CLOCK_COLUMNS = ("position", "_fact", "_withdraws", "_available", "_issued", "_earliest", *GATES.values())
+_OF_VERSION = ("fact", "withdraws", "snapshot", "available", "issued", "earliest")
+CLOCK_COLUMNS = ("position", *(f"_{name}" for name in _OF_VERSION), *GATES.values())
 
 _encode = msgspec.json.Encoder().encode
 _SCALARS = {
@@ -80,7 +81,7 @@ def frame_of_versions(cls: type[Record], found: Sequence[tuple[Event[Any], Versi
     if cls.vector_fields:
         ids, numbers = zip(*(record.vector() or (None, None) for record in records), strict=True)
         columns |= {"_ids": _as_json(ids, _encode), "_values": _lists(numbers)}
-    for name in ("fact", "withdraws", "available", "issued", "earliest"):
+    for name in _OF_VERSION:
         columns[f"_{name}"] = list(map(attrgetter(name), versions))
     if any(map(attrgetter("gates"), versions)):
         times = [version.gate_times() for version in versions]

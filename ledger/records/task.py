@@ -16,7 +16,7 @@ class Task(Record, tag="task", kw_only=True, frozen=True):
     divided by their total over the case's `part_field`.
 
     A forecast's round is its value of the first of the `round_fields` that it has. `deadlines` gives each round's last
-    moment for submissions, and a round that is named by a date ends with that day in the time `zone`, by default UTC.
+    day or moment for submissions. Such a day, and one that names a round, ends in the time `zone`, by default UTC.
     `quantile_levels` are those that every forecast must give, `categories` are ordinal ones from the lowest, and
     `scenario_fields` name the scenario that a projection assumes.
     """

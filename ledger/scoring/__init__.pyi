@@ -6,7 +6,6 @@ from .cutoffs import (
     REVEALED as REVEALED,
     as_claimed as as_claimed,
     microseconds as microseconds,
-    revelations as revelations,
 )
 from .disclaimers import disclaimer_notes as disclaimer_notes
 from .forecast_series import (
@@ -28,7 +27,7 @@ from .leakage import (
 from .leaks import Leak as Leak, leaks_in as leaks_in
 from .metrics import METRICS as METRICS, unscorable_unless as unscorable_unless, with_metrics as with_metrics
 from .pairs import (
-    IS_UNTYPED as IS_UNTYPED,
+    IS_LATE as IS_LATE,
     NOT_SCORED as NOT_SCORED,
     PREDICTION as PREDICTION,
     STATUS as STATUS,
@@ -49,21 +48,32 @@ from .rankings import (
     ranking as ranking,
     ranking_times as ranking_times,
 )
+from .releases import SAME_CUTOFF as SAME_CUTOFF, revelations as revelations
 from .rounds import (
+    DUE as DUE,
     ROUND as ROUND,
     ROUND_COLUMNS as ROUND_COLUMNS,
     ROUND_ORDER as ROUND_ORDER,
+    TERMS as TERMS,
+    tasks_of as tasks_of,
     with_rounds as with_rounds,
+    with_terms as with_terms,
 )
 from .score import UNSCORED as UNSCORED, ScoreOptions as ScoreOptions, confusion as confusion, score as score
 from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER, ScoringOptions as ScoringOptions
 from .timeliness import (
-    CASE_CODE as CASE_CODE,
     CHOICES as CHOICES,
     CLOCKS as CLOCKS,
     HINDSIGHT as HINDSIGHT,
     IN_DOUBT as IN_DOUBT,
+    IS_UNTYPED as IS_UNTYPED,
+    MISSED_DEADLINE as MISSED_DEADLINE,
+    Eligible as Eligible,
+    timing_columns as timing_columns,
     versions_to_score as versions_to_score,
+    with_bound as with_bound,
+    with_cutoffs as with_cutoffs,
+    with_overdue as with_overdue,
 )
 from .truth import (
     CASE as CASE,

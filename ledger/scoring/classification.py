@@ -118,7 +118,7 @@ class Responses:
         rows = pl.concat([predictions, unanswered], how="diagonal")
         allowed = {name: list(task.labels) for name, task in self._tasks.items()}
         labels = pl.col("task").replace_strict(allowed, default=None, return_dtype=pl.List(pl.String))
-        state = pl.col(OUTCOME_STATE)
+        state, too_late = pl.col(OUTCOME_STATE), pl.col(STATUS).is_in(["hindsight", "late"])
         if outside := rows.filter(~labels.list.contains(pl.col("label")), pl.col("label").is_not_null()).height:
             self.notes.append(f"Outside the task's labels, and so never correct: {counted(outside, 'answer')}")
         return rows.select(
@@ -127,7 +127,7 @@ class Responses:
             *(pl.col(name).alias(f"_by_{name}") for name in self._fields),
             _unit=pl.col("_case").str.json_path_match("$.unit"),
             truth=TRUTH,
-            prediction=pl.when(pl.col(STATUS) != "hindsight").then("label"),
+            prediction=pl.when(~too_late).then("label"),
             reference=pl.coalesce(
                 pl.when(state.is_null()).then(pl.lit("pending")),
                 pl.when(state.is_in(["missing", "withdrawn"])).then(pl.lit("outcome_missing")),
@@ -137,7 +137,8 @@ class Responses:
             ),
             response=pl.coalesce(
                 pl.when(pl.col(STATUS).is_null()).then(pl.lit("not_predicted")),
-                pl.when(pl.col(STATUS).is_in(["abstained", "failed", "hindsight"])).then(STATUS),
+                pl.when(too_late).then(pl.lit("hindsight")),
+                pl.when(pl.col(STATUS).is_in(["abstained", "failed"])).then(STATUS),
                 pl.lit("answered"),
             ),
         )

@@ -2,22 +2,16 @@
 
 import polars as pl
 
-from ledger.asof import STANDS
 from ledger.core import View
 from ledger.projections import WEAKNESSES
 from ledger.records import record_time
 
 # These only describe a record. Depending on one feeds it no data, so their clocks cannot break a cutoff.
 DESCRIPTIONS = ("model", "task", "source", "snapshot", "submission", "review")
-REVEALED = "_revealed"  # When the outcome of a prospective task's case was first available, or null.
-
-
-def revelations(reports: pl.DataFrame) -> pl.DataFrame:
-    """The hindsight cutoff: the outcome versions that give a case away, each with when. The soonest one counts.
-
-    Even a weak clock counts, because doubt about an outcome's time must not excuse a late prediction.
-    """
-    return reports.filter(STANDS, state="present").with_columns(pl.col("_earliest").alias(REVEALED))
+CASE = ("task", "_case")
+# Oracle output can answer one case differently for each horizon and output type.
+QUESTION = (*CASE, "_dims", "output_type")
+REVEALED = "_revealed"  # When a release gave a prediction's case away, or null.
 
 
 def as_claimed(view: View) -> View:

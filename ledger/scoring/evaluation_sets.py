@@ -11,7 +11,7 @@ from ledger.scoring.pairs import STATUS
 from ledger.scoring.rounds import ROUND, in_time_order, with_rounds
 
 _KIND = ("task", "output_type")
-_NOT_SUBMITTED = ("abstained", "failed", "hindsight", "missing_levels")
+_NOT_SUBMITTED = ("abstained", "failed", "hindsight", "late", "missing_levels")
 
 
 def in_last_rounds(

@@ -15,9 +15,11 @@ from ledger.core import View
 from ledger.errors import counted, listing
 from ledger.projections import Version
 from ledger.records import END_OF_TIME, SKEW_ALLOWANCE, bounds, membership_hash, own_fields, record_time, shortest
-from ledger.scoring.cutoffs import DESCRIPTIONS, REVEALED, as_claimed, fed_after_cutoff, microseconds, revelations
+from ledger.scoring.cutoffs import DESCRIPTIONS, REVEALED, as_claimed, fed_after_cutoff, microseconds
 from ledger.scoring.hold_out import every_version, held_out, known_models
 from ledger.scoring.leaks import Leak, fitted_on_held_out, leaks_in
+from ledger.scoring.rounds import tasks_of
+from ledger.scoring.timeliness import BOUND, timing_columns, with_cutoffs
 
 BACKFILL, DANGLING = "backfill_claims_receipt", "dangling_reference"
 AUDITED = ("source", "model", "task", "input", "transform", "context", "prediction", "outcome", "window", "oracle")
@@ -76,14 +78,14 @@ class Leakage:
 
     def _late_withdrawals(self) -> pl.DataFrame:
         """The `position` of each retraction that scoring ignores. It must not erase a window of bad scores either."""
-        view, case = self._view, ["task", "_case"]
-        tasks = {task.task for task in (*view.declarations("task"), *every_version(view, "task")) if task.prospective}
-        columns = [*case, "_earliest", "_withdraws"]
-        reports = pl.concat(view.timeline(type).arrivals([*columns, "state"]) for type in ("outcome", "oracle"))
-        revealed = revelations(reports).group_by(case).agg(pl.col(REVEALED).min())
-        retractions = view.timeline("prediction").arrivals([*columns, "position"])
-        retractions = retractions.filter(~STANDS, pl.col("task").is_in(list(tasks)))
-        return retractions.join(revealed, case).filter(pl.col("_earliest") > pl.col(REVEALED)).select("position")
+        view = self._view
+        once_prospective = {task.task: task for task in every_version(view, "task") if task.prospective}
+        tasks = once_prospective | {
+            name: task for name, task in tasks_of(view).items() if task.prospective or name not in once_prospective
+        }
+        retractions = view.timeline("prediction").history(timing_columns(tasks)).filter(~STANDS)
+        marked = with_cutoffs(view, tasks, retractions)
+        return marked.filter(BOUND, pl.col("_earliest") > pl.col(REVEALED)).select("position")
 
     @cached_property
     def gaps(self) -> dict[int, list[_Gap]]:

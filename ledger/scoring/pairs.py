@@ -1,29 +1,41 @@
 """Which version of each prediction meets which vintage of its outcome, and why some are not scored."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Annotated, get_args
 
 import polars as pl
 
-from ledger.asof import ADMITTED, Conditions, check_fields, coded, columns_coded_by, distinct, joined, meeting
+from ledger.asof import ADMITTED, Conditions, check_fields, columns_coded_by, distinct, joined, meeting
 from ledger.core import View
-from ledger.errors import BadUsage
-from ledger.options import Names, Options, about
+from ledger.errors import BadUsage, listing
+from ledger.options import Names, Options, about, spelled
 from ledger.records import OutputType, Task, Time, is_time
 from ledger.scoring.leakage import leakage_of
-from ledger.scoring.timeliness import CASE_CODE, CLOCKS, HINDSIGHT, versions_to_score
+from ledger.scoring.rounds import DUE, PROSPECTIVE, tasks_of
+from ledger.scoring.timeliness import (
+    BOUND,
+    CASE_CODE,
+    HINDSIGHT,
+    IS_UNTYPED,
+    MISSED_DEADLINE,
+    OVERDUE,
+    QUESTION_CODE,
+    Eligible,
+    timing_columns,
+    versions_to_score,
+    with_cutoffs,
+)
 from ledger.scoring.truth import CASE, OUTCOME_STATE, QUESTION, Truth, chosen_outcomes, preferred_providers
 
-STATUS = "_status"  # What became of a prediction: `scored`, or one of NOT_SCORED.
+STATUS = "_status"  # What became of a prediction: `scored`, `late`, or one of NOT_SCORED.
 NOT_SCORED = ("pending", "outcome_missing", "outcome_withdrawn", "abstained", "failed", "hindsight", "unscorable")
 # What pairing and the metrics read of a prediction, beside its clocks and its vector's numbers.
 PREDICTION = ("model", "provider", *QUESTION, "state", "value", "label", "_ids")
-# A failure or an abstention that names no output type is stored as a `point`.
-IS_UNTYPED = (pl.col("state") != "ok") & (pl.col("output_type") == "point")
+# Those that missed their deadline and not their cutoff: scored, or with `eligible="deadline"`, left out for that.
+IS_LATE = (pl.col(STATUS) == "late") | ((pl.col(STATUS) == "scored") & MISSED_DEADLINE)
 
-_ALSO_READ = ("id", "position", ADMITTED, "_start", "_length")
-_QUESTION_CODE = coded(*QUESTION)
+_ALSO_READ = ("id", ADMITTED, "_start", "_length")
 
 
 class Grading(Options, frozen=True, kw_only=True):
@@ -48,6 +60,10 @@ class Grading(Options, frozen=True, kw_only=True):
     ] = None
     same_cases: Annotated[bool, about("Score only the cases that could be scored at the view's time.")] = False
     include_hindsight: Annotated[bool, about("Also score predictions made after their outcome was available.")] = False
+    eligible: Annotated[
+        Eligible,
+        about("Score the version that stood at the round's `deadline`, or by default at the `cutoff` for hindsight."),
+    ] = "cutoff"
 
 
 def pair(
@@ -61,11 +77,12 @@ def pair(
     on_key = loaded_for(timeline.layout.on_key(where))
     # Plain outcomes answer all the predictions of a case alike, which is far fewer to look up.
     is_plain = "oracle" not in view.types()
-    code, key = (CASE_CODE, CASE) if is_plain else (_QUESTION_CODE, QUESTION)
-    versions = timeline.history([*PREDICTION, *CLOCKS, *_ALSO_READ, CASE_CODE, code, *where, *columns], on_key)
+    code, key = (CASE_CODE, CASE) if is_plain else (QUESTION_CODE, QUESTION)
+    tasks = tasks_of(view)
+    versions = timeline.history([*PREDICTION, *timing_columns(tasks), *_ALSO_READ, code, *where, *columns], on_key)
     graded = graded_view(view, grading.outcomes_as_of)
     preferred_providers(knowing := max(view, graded, key=lambda one: one.horizon.as_of), grading.outcome_provider)
-    predictions, revised_late = _versions_that_count(view, versions, grading.include_hindsight, knowing)
+    predictions = _versions_that_count(view, with_cutoffs(view, tasks, versions, knowing), grading)
     remaining = {name: wanted for name, wanted in where.items() if name == "output_type" or name not in on_key}
     predictions = _typed(view, predictions).filter(True, *meeting(remaining, predictions.schema))
 
@@ -81,29 +98,58 @@ def pair(
     notes += [f"Outcomes: {note}" for note in graded.timeline("outcome").notes()]
     notes += [] if is_plain else [f"Oracle output: {note}" for note in graded.timeline("oracle").notes()]
     notes += [] if grading.include_hindsight else leakage_of(view).notes
-    if revised_late:
-        notes.append(
-            f"Predictions changed or withdrawn after their outcome was available: {revised_late:,}. "
+    return paired, [*notes, *_timing_notes(paired, tasks, grading.eligible)]
+
+
+def _versions_that_count(view: View, versions: pl.DataFrame, grading: Grading) -> pl.DataFrame:
+    """`versions_to_score` without leakage. A prediction that then has no version left is hindsight."""
+    chosen = versions_to_score(versions, grading.include_hindsight, grading.eligible)
+    if grading.include_hindsight or (leakage := leakage_of(view)).positions.is_empty():
+        return chosen
+    clean = versions_to_score(leakage.without(versions), False, grading.eligible)
+    lost = chosen.join(clean, "_fact", "anti").with_columns(pl.lit(True).alias(HINDSIGHT), _is_current=True)
+    return pl.concat([clean, lost]).sort("_fact")
+
+
+def _timing_notes(paired: pl.DataFrame, tasks: Mapping[str, Task], eligible: Eligible) -> Iterator[str]:
+    revised, late = paired.select((~pl.col("_is_current")).sum(), IS_LATE.sum()).row(0)
+    if revised and eligible == "deadline":
+        yield f"Predictions changed or withdrawn too late: {revised:,}. They are scored as they stood before"
+    elif revised:
+        yield (
+            f"Predictions changed or withdrawn after their outcome was available: {revised:,}. "
             "They are scored as they stood before. --include-hindsight scores them as they stand now"
         )
-    return paired, notes
+    if late and eligible == "deadline":
+        yield "Predictions that had no version at their deadline are not scored, and are counted as `late`"
+    elif late:
+        yield (
+            "Predictions submitted or changed after their deadline are scored, and counted as `late`. "
+            f"With {spelled('eligible')} deadline, only what stood then is scored"
+        )
 
+    def tasks_where(*tests: pl.Expr | str) -> list[str]:
+        return sorted(paired.lazy().filter(*tests).select("task").unique().collect()["task"])
 
-def _versions_that_count(
-    view: View, versions: pl.DataFrame, include_hindsight: bool, knowing: View
-) -> tuple[pl.DataFrame, int]:
-    """`versions_to_score` without leakage. A prediction that then has no version left is hindsight."""
-    chosen, revised_late = versions_to_score(view, versions, include_hindsight, knowing)
-    if include_hindsight or (leakage := leakage_of(view)).positions.is_empty():
-        return chosen, revised_late
-    clean, revised_late = versions_to_score(view, leakage.without(versions), False, knowing)
-    lost = chosen.join(clean, "_fact", "anti").with_columns(pl.lit(True).alias(HINDSIGHT))
-    return pl.concat([clean, lost]).sort("_fact"), revised_late
+    if undeclared := tasks_where(HINDSIGHT, BOUND, pl.col(PROSPECTIVE).is_null()):
+        yield (
+            f"Forecasts that came after their outcome are hindsight in undeclared tasks: {listing(undeclared)}. "
+            "A task record can declare rounds, or that the task is not prospective"
+        )
+    by_own_date = [name for name, task in tasks.items() if task.round_fields and not task.deadlines]
+    if by_own_date and (undated := tasks_where(pl.col("task").is_in(by_own_date))):
+        yield (
+            f"No deadlines are recorded, so a round is due by the end of its own date: {listing(undated)}. "
+            "If a hub has them, import it again"
+        )
+    if eligible == "deadline" and (never_due := tasks_where(pl.col(DUE).is_null())):
+        yield f"Some predictions have no deadline, so only their cutoff applies: {listing(never_due)}"
 
 
 def with_status(pairs: pl.DataFrame) -> pl.DataFrame:
     """`pairs` with their STATUS. The metrics may yet find one that is `scored` to be `unscorable`."""
-    status = pl.when(HINDSIGHT).then(pl.lit("hindsight")).when(pl.col("state") != "ok").then("state")
+    status = pl.when(HINDSIGHT).then(pl.lit("hindsight")).when(OVERDUE).then(pl.lit("late"))
+    status = status.when(pl.col("state") != "ok").then("state")
     status = status.when(pl.col(OUTCOME_STATE).is_null()).then(pl.lit("pending"))
     for state, name in (("present", "scored"), ("missing", "outcome_missing"), ("withdrawn", "outcome_withdrawn")):
         status = status.when(pl.col(OUTCOME_STATE) == state).then(pl.lit(name))

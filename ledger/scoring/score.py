@@ -14,7 +14,7 @@ from ledger.options import Names, about, spelled, takes
 from ledger.scoring.classification import Confusion, LabelScore, Responses, label_tasks
 from ledger.scoring.disclaimers import disclaimer_notes
 from ledger.scoring.metrics import METRICS, ON_A_SCALE, SET_APART, USUAL_COVERAGE
-from ledger.scoring.pairs import NOT_SCORED, STATUS
+from ledger.scoring.pairs import IS_LATE, NOT_SCORED, STATUS
 from ledger.scoring.scored import (
     ENTRY,
     HIGHER_IS_BETTER,
@@ -33,7 +33,7 @@ from ledger.scoring.truth import BY_ORACLE, IN_OTHER, Truth
 from ledger.stats import Floats, relative_skill
 from ledger.tables import twin_notes
 
-UNSCORED = (*NOT_SCORED, *SET_APART, "unverified", "pending_in_other")
+UNSCORED = (*NOT_SCORED, *SET_APART, "late", "unverified", "pending_in_other")
 
 
 class Score(Struct, frozen=True, kw_only=True):
@@ -69,6 +69,8 @@ class Score(Struct, frozen=True, kw_only=True):
     unscorable: int
     # Those among the `n` whose clock is too weak to show that they came before the outcome.
     unverified: int
+    # Those that came after their deadline and before their cutoff: among the `n`, unless `eligible` is "deadline".
+    late: int = 0
     # For a hub's task: the series that graded it, and how many of the `pending` the other series has a value for.
     truth: Truth | None = None
     pending_in_other: int = 0
@@ -185,6 +187,7 @@ def _means(found: Scored) -> pl.DataFrame:
         return np.bincount(entry, present, entries).astype(np.float64)
 
     marks = {name: frame[STATUS] == name for name in (*NOT_SCORED, *SET_APART)}
+    marks["late"] = frame.select(IS_LATE).to_series()
     marks["unverified"], marks["truth"] = counts & frame[UNVERIFIED], frame[BY_ORACLE]
     marks["pending_in_other"] = marks["pending"] & frame[IN_OTHER]
     n = total(counts)

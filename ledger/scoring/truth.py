@@ -12,13 +12,10 @@ from ledger.core import View
 from ledger.errors import BadUsage, Conflict, listing, suggestion
 from ledger.options import Names, comma_list, spelled
 from ledger.records import Task
-from ledger.scoring.cutoffs import as_claimed, by_then
+from ledger.scoring.cutoffs import CASE as CASE, QUESTION as QUESTION, as_claimed, by_then
 from ledger.scoring.leakage import leakage_of
 
 Truth = Literal["oracle", "time-series"]
-CASE = ("task", "_case")
-# Oracle output can answer one case differently for each horizon and output type.
-QUESTION = (*CASE, "_dims", "output_type")
 
 OBSERVED, OBSERVED_LABEL = "_observed", "_observed_label"  # The number and the label that grade a question.
 OUTCOME_ID = "_outcome_id"

@@ -26,7 +26,9 @@ def eligible(view, type):
     ],
 )
 def test_a_definition_holds_throughout_and_the_rest_from_admission(book, declared, revised, is_late):
-    book.append([TASK | declared, count(5, 3), forecast(5, 3, arrives=6)])
+    # A label is hindsight only where a declaration says so.
+    answer = forecast(None, 3, arrives=6, label="up", output_type="label")
+    book.append([TASK | declared, count(None, 3, label="up"), answer])
     if revised is not None:
         book.correct("flu", prospective=False, reason="relaxed", **revised)
     days = [day(20), day(30)]

@@ -78,6 +78,7 @@ def test_a_case_field_named_metric_is_not_the_windows_metric(book):
 
 def test_an_infinite_score_leaves_no_trace_once_corrected(book):
     book.append([forecast(0, 3, output_type="probability", id="p"), count(1, 3)])
+    book.append({"type": "task", "task": "flu"})
     book.correct("p", value=0.5, reason="clipped", **at(10))
     rows = behaviour(book.view(), window="7d", metric="log_score", decisions=[day(8), day(10)])
     assert [row.mean for row in rows] == [math.inf, math.log(2)]
