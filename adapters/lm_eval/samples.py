@@ -127,8 +127,17 @@ def texts_of(rows: Sequence[Part], config: Part) -> dict[str, ItemText]:
             answers = []
         else:
             # Where the continuations are letters, the answer is the document's own choice in that place.
-            lists = (part for part in parts.values() if isinstance(part, list) and len(part) == len(choices))
-            own = next(lists, choices)
+            own = _own_choices(parts, choices)
             answers = list(strings_in(own[right] if len(choices[right].strip("() ")) == 1 else choices[right]))
-        texts[id_text(row["doc_id"])] = ItemText(fields, answers)
+        texts[id_text(row["doc_id"])] = ItemText(fields, answers, _choice_texts(parts, choices))
     return texts
+
+
+def _own_choices(doc: Part, choices: list[str]) -> list[object]:
+    return list(next((part for part in doc.values() if isinstance(part, list) and len(part) == len(choices)), choices))
+
+
+def _choice_texts(doc: Part, choices: list[str]) -> list[str]:
+    own = [choice for choice in _own_choices(doc, choices) if isinstance(choice, str)]
+    are_letters = all(len(choice.strip("() ")) == 1 for choice in choices)
+    return own if are_letters and len(own) == len(choices) else choices

@@ -56,12 +56,12 @@ class ItemText(Struct, frozen=True):
         """What is left to know the item by when its text is not at hand."""
         choices = [choice.strip() for choice in self.choices]
         answers = [answer.strip() for answer in self.answers]
-        asked = [field.strip() for field in self.fields[self.context :] if field.strip() not in choices]
-        letters = [letter for letter, choice in zip(ascii_uppercase, choices, strict=False) if choice in answers]
-        for label in (*answers, *letters):
-            if label in asked:
+        labels = {*choices, *ascii_uppercase[: len(choices)]}
+        asked = [field.strip() for field in self.fields[self.context :] if field.strip() not in labels]
+        for answer in answers:
+            if answer in asked:
                 # The last, since a question can be the same word as its answer.
-                del asked[len(asked) - 1 - asked[::-1].index(label)]
+                del asked[len(asked) - 1 - asked[::-1].index(answer)]
         question = content_hash(asked, sorted(choices)) if any(asked) else None
         distinct = len(set(choices)) == len(choices)
         return Content(question, tuple(choices) if distinct else (), content_hash(answers)[:12] if answers else None)

@@ -12,7 +12,7 @@ from ledger.benchmarks.rereads import append_read
 from ledger.benchmarks.reruns import append_results, supersede_reason
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.unscored import with_unscored
-from ledger.core import Appended, Ledger, StillVoid
+from ledger.core import Appended, Ledger, StillVoid, View
 from ledger.errors import Refused, listing, located
 from ledger.records import Fields, canonical_json, converted, fields_of, parse_record
 from ledger.store import digest_of
@@ -177,8 +177,17 @@ def record_result(
         last = next(one for one in reversed(appended) if one.type == "result" and one.operation != "retract")
         if isinstance(last, StillVoid):
             raise Refused(f"this repeats {last.id}, which was voided. To bring it back, use `book.reviving(reason)`")
-        stored: Result = book.view().find(last.id)[0].record
-    return stored
+        return _as_amended(book.view(), last.id)
+
+
+def _as_amended(view: View, id: str) -> Result:
+    """This version, or the current one if that is the same run with patches."""
+    stored: Result = view.find(id)[0].record
+    current = view.horizon.current(view.history(stored))
+    if current is None or current.withdraws or stored.items is None:
+        return stored
+    latest: Result = view.events([current.position])[0].record
+    return latest if latest.base_items == stored.items else stored
 
 
 def _typed(items: Items | Mapping[Any, float]) -> Items:
