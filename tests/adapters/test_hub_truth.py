@@ -107,9 +107,9 @@ def test_the_time_series_grades_the_output_types_that_oracle_output_does_not_nam
 
 @pytest.mark.parametrize(("first", "second"), [(SERIES, ORACLE), (ORACLE, SERIES)])
 def test_whichever_series_came_first_decides_hindsight(hub, book, first, second):
-    hub.commit(MONDAY, {first: observed(6)})
-    hub.commit(TUESDAY, {FORECAST: forecast(6)})
-    hub.commit(FRIDAY, {second: observed(6)})
+    hub.commit("2026-01-08T12:00:00Z", {first: observed(6)})
+    hub.commit(FRIDAY, {FORECAST: forecast(6)})
+    hub.commit(LATER, {second: observed(6)})
     import_files(book, hub.path)
     assert scores(book, "n", "hindsight") == scores(book, "n", "hindsight", truth="time-series") == [(0, 1)]
 
