@@ -18,7 +18,10 @@ Object = dict[str, Any] | None
 _ZSTANDARD = 93
 _LOCAL_HEADER = struct.Struct("<26xHH")
 # A sample's transcript can be megabytes, and is not needed.
-_SAMPLE_FIELDS = ("id", "epoch", "input", "choices", "target", "scores", "score", "metadata", "invalidation")
+_SAMPLE_FIELDS = (
+    *("id", "epoch", "input", "choices", "target", "scores", "score", "metadata"),
+    *("invalidation", "completed_at"),
+)
 
 
 # These name the parts that are read, so that one of the wrong form is refused with its JSON path.
@@ -42,6 +45,9 @@ class Spec(Struct):
     config: Config | None = None
     task_args: Object = None
     task_args_passed: Object = None
+    model_args: Object = None
+    model_generate_config: Object = None
+    model_roles: Object = None
 
 
 class Metric(Struct):
@@ -87,7 +93,14 @@ class Log(Struct):
     results: Results | None = None
     samples: list[Sample] | None = None
     reductions: list[Reduction] | None = None
+    plan: Object = None
     stats: Object = None
+
+
+def is_index(document: dict[str, Any]) -> bool:
+    """Whether it is one of the files in which `eval_set` or the viewer lists a folder's tasks or logs."""
+    by_file = bool(document) and all(name.endswith((".eval", ".json")) for name in document)
+    return by_file or ("eval" not in document and {"eval_set_id", "tasks"} <= document.keys())
 
 
 def read_archive(content: bytes) -> dict[str, Any]:
@@ -108,11 +121,16 @@ def read_archive(content: bytes) -> dict[str, Any]:
             samples = (load(name, Sample) for name in members if name.startswith("samples/") and name.endswith(".json"))
             return {
                 **load(header, Log),
-                "samples": [{name: sample.get(name) for name in _SAMPLE_FIELDS} for sample in samples],
+                "samples": list(map(_without_transcript, samples)),
                 "reductions": load("reductions.json", list[Reduction]) if "reductions.json" in members else None,
             }
     except (zipfile.BadZipFile, struct.error, RuntimeError) as error:
         raise Refused(f"the archive is damaged or cut short: {error}") from None
+
+
+def _without_transcript(sample: dict[str, Any]) -> dict[str, Any]:
+    scorings = [event for event in sample.get("events") or () if event.get("event") in ("score", "score_edit")]
+    return {name: sample.get(name) for name in _SAMPLE_FIELDS} | {"events": scorings}
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, content: bytes, allowance: Allowance) -> bytes:

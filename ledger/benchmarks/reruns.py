@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from ledger.benchmarks.cells import grouped, model_and_task
+from ledger.benchmarks.editions import Editions
 from ledger.benchmarks.patches import TaskPatches, unamended_notes
 from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
@@ -24,11 +25,13 @@ def supersede_reason(supersede: bool, reason: str | None) -> str | None:
 def append_results(book: Ledger, results: list[Result], supersede: str | None) -> tuple[list[Appended], list[str]]:
     """Append results inside a transaction, and give notes. With `supersede`, a reason, each takes its cell."""
     had_results = bool(book.view().state(Result, model={result.model for result in results}).histories)
-    dated = _after_placeholders(book, results)
-    # A run that finds its cell empty keeps the reason too, so that the same decision is known when it comes again.
-    lines: Sequence[RecordLike] = [fields_of(one) | {"reason": supersede} for one in dated] if supersede else dated
-    own = book.append(lines, place=lambda at: results[at].label)
-    others = take_cells(book, own, supersede) if supersede else []
+    editions = Editions(book, results)
+    placed = [editions.place(result) for result in results]
+    unplaced = [result for result, appended in zip(results, placed, strict=True) if appended is None]
+    contended = iter(_contend(book, unplaced, supersede))
+    own = [appended or next(contended) for appended in placed]
+    others = editions.retract_outdated(own)
+    others += take_cells(book, own, supersede) if supersede else []
     others += _record_repeats(book, results, own)
     if any(one.new for one in own + others) and (had_results or any(result.is_placeholder for result in results)):
         others += _retract_answered(book, results)
@@ -46,6 +49,14 @@ def append_results(book: Ledger, results: list[Result], supersede: str | None) -
     if unneeded:
         notes.append(f"A placeholder never displaces a result, so it is only stored: {listing(unneeded, 5, '; ')}")
     return own + others, notes
+
+
+def _contend(book: Ledger, results: list[Result], supersede: str | None) -> list[Appended]:
+    """Each result takes an empty cell, repeats another, or waits as a rerun."""
+    dated = _after_placeholders(book, results)
+    # A run that finds its cell empty keeps the reason too, so that the same decision is known when it comes again.
+    lines: Sequence[RecordLike] = [fields_of(one) | {"reason": supersede} for one in dated] if supersede else dated
+    return book.append(lines, place=lambda at: results[at].label)
 
 
 def _after_placeholders(book: Ledger, results: list[Result]) -> list[Result]:
