@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from ledger.core import View
 from ledger.errors import listing
 from ledger.projections import label_column
 from ledger.records import Prediction, Task
 from ledger.scoring.metrics import QUANTILES
+from ledger.scoring.pairs import STATUS
 
 # A forecast's quantile levels, where its task has several sets of them. The set that most models use sorts first.
 LEVELS = "_levels"
@@ -21,6 +23,30 @@ def scenario_columns(view: View, tasks: Mapping[str, Task]) -> list[str]:
     declared = {name for task in tasks.values() for name in task.scenario_fields}
     declared = {label_column(Prediction, field, name) for name in declared for field in ("case", "dims")}
     return [name for name in view.layout("prediction").columns if name in declared or name.startswith("scenario")]
+
+
+def without_unused_levels(
+    view: View, scored: pl.DataFrame, tasks: Mapping[str, Task], notes: list[str]
+) -> dict[str, Task]:
+    """The tasks whose required levels no forecast in the view gives, as if they required none.
+
+    That is a hub whose files were thinned, or whose rules were written for other rounds.
+    """
+    lacking = scored["task"].filter(scored[STATUS] == "missing_levels").unique()
+    if not lacking.is_empty():
+        lacking = lacking.filter(~lacking.is_in(scored["task"].filter(scored["_wis"].is_not_null()).unique().implode()))
+    unused = {}
+    for name in lacking.sort():
+        given = view.timeline("prediction").arrivals(["_ids"], {"task": [name], "output_type": ["quantile"]})
+        required = {round(level, 9) for level in tasks[name].quantile_levels}
+        if not any(required <= set(_levels_in(text)) for text in given["_ids"].drop_nulls().unique()):
+            unused[name] = replace(tasks[name], quantile_levels=())
+            notes.append(f"No forecast gives all the levels that {name} requires, so each is scored on its own levels")
+    return unused
+
+
+def _levels_in(ids: str) -> list[float]:
+    return sorted(round(float(level), 9) for level in msgspec.json.decode(ids))
 
 
 def with_levels(
@@ -37,9 +63,7 @@ def with_levels(
     given = frame.select(*_KIND, "model", "_ids").filter(is_free).drop_nulls("_ids")
     # Neighbours are mostly alike, and comparing them is cheaper than hashing each one's ids.
     texts = given["_ids"].rle().struct.field("value").unique()
-    names = {
-        text: ",".join(f"{level:.9g}" for level in sorted(map(float, msgspec.json.decode(text)))) for text in texts
-    }
+    names = {text: ",".join(f"{level:.9g}" for level in _levels_in(text)) for text in texts}
     if len(set(names.values())) < 2:
         return alike
     named = pl.col("_ids").replace_strict(names, default=None, return_dtype=pl.String)
@@ -47,7 +71,7 @@ def with_levels(
     if used.is_empty():
         return alike
     notes.append(
-        "Forecasts give different quantile levels, and none are declared as required, so each set of levels is "
+        "Forecasts give different quantile levels, so each set of levels is "
         f"ranked apart: {listing(used['task'].unique().sort().to_list())}"
     )
     sets = used.group_by(LEVELS).agg(models=pl.len(), size=pl.col(LEVELS).first().str.count_matches(","))

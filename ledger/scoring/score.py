@@ -144,7 +144,7 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
         transform=pl.when(pl.col("output_type").is_in(ON_A_SCALE)).then(pl.lit(scale and scale.name, pl.String)),
     )
     notes += _truth_notes(table) if options.truth or "oracle" in view.types() else ()
-    if lacking := [name for name in _percents(options.coverage) if table["n"].any() and not table[name].count()]:
+    if lacking := [name for name in _percents(options.coverage) if table["n"].sum() and not table[name].count()]:
         notes.append(
             f"No model gives both ends of the interval in all its forecasts, so there is no {listing(lacking)}"
         )

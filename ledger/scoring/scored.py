@@ -16,9 +16,9 @@ from ledger.projections import Row
 from ledger.records import Task, written
 from ledger.scoring.cutoffs import as_claimed, by_then
 from ledger.scoring.evaluation_sets import in_last_rounds, with_least_share
-from ledger.scoring.like_with_like import LEVELS, scenario_columns, with_levels
+from ledger.scoring.like_with_like import LEVELS, scenario_columns, with_levels, without_unused_levels
 from ledger.scoring.metrics import USUAL_COVERAGE, Rules, with_metrics
-from ledger.scoring.pairs import STATUS, Grading, loaded_for, pair
+from ledger.scoring.pairs import PREDICTION, STATUS, Grading, loaded_for, pair
 from ledger.scoring.remarks import remarks
 from ledger.scoring.rounds import ROUND_COLUMNS
 from ledger.scoring.scales import scale_named
@@ -161,12 +161,16 @@ def scored(
     scenarios = [name for name in scenario_columns(view, tasks) if name not in fields]
     # With `state`, because a failure can be counted under another output type.
     code = coded("model", "task", "output_type", "state", "provider", *fields, *scenarios)
-    columns = [*fields, *scenarios, *who, *columns, code, *([SAME_QUESTION] if compared else ())]
-    frame, notes = pair(view, options, where, [*columns, *(ROUND_COLUMNS if options.last_rounds else ())])
+    columns = [*scenarios, *who, *columns, code, *([SAME_QUESTION] if compared else ())]
+    columns += ROUND_COLUMNS if options.last_rounds else ()
+    frame, notes = pair(view, options, where, [*fields, *(name for name in columns if name not in PREDICTION)])
     if options.last_rounds:
         frame = in_last_rounds(view, frame, tasks, options.last_rounds, notes)
     numbers = view.timeline("prediction").numbers(loaded_for(where))
-    frame = with_metrics(frame, numbers, rules)
+    paired, frame = frame, with_metrics(frame, numbers, rules)
+    if unused := without_unused_levels(view, frame, tasks, notes):
+        tasks |= unused
+        frame = with_metrics(paired, numbers, rules := rules._replace(tasks=tasks))
     if options.min_share is not None:
         frame = with_least_share(frame, SAME_QUESTION, options.min_share, baseline, notes)
 
