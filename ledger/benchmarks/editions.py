@@ -109,13 +109,14 @@ class Editions:
             return []
         given, lines = {one.id for one in appended}, []
         for run, facts in self._read(self._book.view()).items():
-            log, held = self._logs[run], _standing(self._facts.get(run, []))
+            log, before = self._logs[run], self._facts.get(run, [])
             cells, newest = set(map(self._cell, log)), max(map(_rank, log))
-            stood = {one.version.fact for one in held}
+            stood = {fact[-1].version.fact for fact in before if not fact[-1].version.withdraws}
+            held = [one for fact in before for one in fact if one.result.log_id == log[0].log_id]
             for last, retraction in map(_ending, facts):
                 if not retraction and last.version.fact not in stood:
                     # The log that has just arrived can itself be the earlier one.
-                    later = [one.result for one in held if one.result.log_id and one.rank > newest]
+                    later = [one.result for one in held if one.rank > newest and not one.version.withdraws]
                 elif last.event.id not in given and (last.result.cell not in cells or last.result.state != "ok"):
                     later = [one for one in log if _rank(one) > last.rank and _comes_before(one, retraction)]
                 else:
@@ -127,10 +128,6 @@ class Editions:
 
     def _cell(self, result: Result) -> tuple[object, ...]:
         return replace(result, provider=result.provider or self._book.provider).cell
-
-
-def _standing(facts: list[list[_Edition]]) -> list[_Edition]:
-    return [fact[-1] for fact in facts if not fact[-1].version.withdraws]
 
 
 def _ending(fact: list[_Edition]) -> tuple[_Edition, _Edition | None]:
