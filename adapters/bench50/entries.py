@@ -65,7 +65,7 @@ class Entries:
             "protocol_id": selection.protocol,
             "metric": metric if result.filter or result.claims or result.state == "ok" else defined.metric or metric,
             "unit": unit,
-            "higher_is_better": result.higher_is_better,
+            "higher_is_better": result.higher_is_better is not False,
             "n_population": result.n_population,
             "n_selected": result.n_selected,
             "n_scored": result.n_scored or 0,
@@ -100,6 +100,8 @@ class Entries:
             missing.append(f"tasks[{result.task}].metric")
         if result.state != "ok":
             return
+        if result.higher_is_better is None:
+            missing.append(f"the direction of {observation['metric']} (say it with `ledger direction`)")
         if not observation["runner_sha256"]:
             missing.append("runner_sha256, the digest of the file that ran the evaluation")
         if not (result.ids_sha256 and result.items_sha256 and result.n_scored):

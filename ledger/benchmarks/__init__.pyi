@@ -11,6 +11,7 @@ from .cells import (
 )
 from .compare import CompareOptions as CompareOptions, compare as compare, record_contrasts as record_contrasts
 from .contamination import HIT_FREE_SUBSETS as HIT_FREE_SUBSETS, contamination as contamination
+from .directions import set_direction as set_direction
 from .estimates import value_of as value_of
 from .item_tables import TRUTH as TRUTH, first_column as first_column
 from .items import (

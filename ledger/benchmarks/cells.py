@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ledger.asof import Conditions, Where, conditions_of, matches
+from ledger.benchmarks.directions import Directions
 from ledger.benchmarks.items import Items
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.patches import TaskPatches, unamended_notes
@@ -28,7 +29,7 @@ _FEW_ITEMS = 30
 
 
 class Cell:
-    """A stored result, and `result`, which is the same one under the names of the view, and as a protocol reports it.
+    """A stored result, and `result`, which is the same one with the view's names and direction, as a protocol has it.
 
     `missed` has the patches of its task that it lacks.
     """
@@ -70,7 +71,7 @@ def held_cells(
     events = [event for event, _ in state.found if _has_names(models, event.record, on_names)]
     cells, unamended = _cells(view, models, (one for one in events if not (one.record.rerun or one.id in aside)))
     reruns = [models.renamed(event.record) for event in events if event.record.rerun or event.id in aside]
-    held = {cell.result.fingerprint() for cell in cells} if reruns else set()
+    held = {models.renamed(cell.stored).fingerprint() for cell in cells} if reruns else set()
     waiting = [rerun for rerun in reruns if rerun.fingerprint() not in held]
     return _without_answered_placeholders(cells), waiting, [*state.notes, *unamended]
 
@@ -131,8 +132,11 @@ def run_cells(view: View, run: str, where: Where | None = None) -> tuple[list[Ce
 
 def _cells(view: View, models: Models, events: Iterable[Event[Result]]) -> tuple[list[Cell], list[str]]:
     """With a note for each amendment of a task that some of them lack."""
-    patches = TaskPatches(view)
-    cells = [Cell(view, event, patches.missed_by(event.record), models.renamed(event.record)) for event in events]
+    patches, directions = TaskPatches(view), Directions(view)
+    cells = [
+        Cell(view, event, patches.missed_by(event.record), directions.applied(models.renamed(event.record)))
+        for event in events
+    ]
     return cells, unamended_notes([(cell.result, cell.missed) for cell in cells])
 
 
@@ -166,6 +170,8 @@ def under_protocol(cells: Sequence[Cell], protocol: str | None) -> list[Cell]:
         if cell.stored.limit is None and taken.isdisjoint((_place(cell.result), n) for n in (None, cell.stored.shots))
     ]
     if size := PROTOCOLS[protocol].panel_size:
+        # A panel is drawn from all of a task's items, so a run that left some unscored cannot give it.
+        whole = [cell for cell in whole if not cell.stored.n_unscored]
         whole = [
             cell for cell in whole if not cell.unusable or (cell.stored.state != "ok" and not cell.stored.protocol)
         ]

@@ -61,7 +61,7 @@ class PairedTest(Struct, frozen=True):
     protocol: str | None
     kind: str
     method: str | None
-    higher_is_better: bool
+    higher_is_better: bool | None
     position: int | None
     label: str
     label_ref: str
@@ -69,6 +69,9 @@ class PairedTest(Struct, frozen=True):
     variant_ref: str | None
     setup_label: str | None
     setup_ref: str | None
+    delta_low: float | None
+    delta_high: float | None
+    p_worst: float | None
 
 
 class CompareOptions(ProtocolOptions, frozen=True, kw_only=True):
@@ -154,7 +157,9 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
         if contrast.delta is None and not contrast.family and contrast.flags != "no item is hit-free":
             failed.append(f"{contrast.task} {metric_label(contrast.metric, contrast.filter)} ({contrast.flags})")
         else:
-            contrasts.append(same if same and _figures(same) == _figures(contrast) else contrast)
+            if same and _figures(same) == _figures(contrast):
+                contrast = replace(same, higher_is_better=contrast.higher_is_better)
+            contrasts.append(contrast)
     if failed:
         notes.append(f"Could not compute {counted(len(failed), 'contrast')}: {listing(sorted(set(failed)), 5, '; ')}")
     if matchups.unlike:

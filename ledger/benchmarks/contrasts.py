@@ -2,20 +2,31 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ledger.benchmarks.cells import Cell, interval_flags
 from ledger.benchmarks.contamination import Scans, hit_free_rows
+from ledger.benchmarks.directions import agreed
 from ledger.benchmarks.items import Items
 from ledger.benchmarks.pairing import matching_rows
 from ledger.benchmarks.records import Contrast, Subset
+from ledger.benchmarks.unscored import Side, possible_differences
 
 # Cells that agree in these can be contrasted. Their limits may differ, since items pair by identity.
 COMPARABLE = ("task", "metric", "filter", "shots", "setup", "protocol", "kind")
-_COPIED = (*COMPARABLE, "model", "revision", "limit", "unit", "higher_is_better")
+_COPIED = (*COMPARABLE, "model", "revision", "limit", "unit")
 Pair = tuple[Cell, Cell, Subset]
+
+
+class _Aligned(NamedTuple):
+    """Both sides' items, row for row, with flags for what did not pair. `ends` are the `possible_differences`."""
+
+    ours: Items
+    theirs: Items
+    flags: list[str]
+    ends: list[Items]
 
 
 def contrasts_of(pairs: Sequence[Pair], scans: Scans) -> list[Contrast]:
@@ -23,15 +34,21 @@ def contrasts_of(pairs: Sequence[Pair], scans: Scans) -> list[Contrast]:
     from ledger.benchmarks.estimates import estimate_differences
 
     aligned = [_aligned(*pair, scans) for pair in pairs]
-    estimates = iter(estimate_differences([found[:2] for found in aligned if not isinstance(found, str)]))
+    sound = [found for found in aligned if not isinstance(found, str)]
+    estimates = iter(estimate_differences([(found.ours, found.theirs) for found in sound]))
+    ends = iter(estimate_differences([(end, None) for found in sound for end in found.ends]))
     contrasts = []
     for pair, found in zip(pairs, aligned, strict=True):
         numbers: dict[str, Any] = {"flags": found}
         if not isinstance(found, str):
             estimate = next(estimates)
-            flags = interval_flags(estimate.lower, estimate.upper, estimate.units) + found[2]
+            flags = interval_flags(estimate.lower, estimate.upper, estimate.units) + found.flags
             numbers = {"delta": estimate.value, "lower": estimate.lower, "upper": estimate.upper, "p_raw": estimate.p}
-            numbers |= {"method": estimate.method, "n": len(found[0]), "flags": ",".join(flags) or None}
+            numbers |= {"method": estimate.method, "n": len(found.ours), "flags": ",".join(flags) or None}
+            if found.ends:
+                low, high = next(ends), next(ends)
+                p_worst = max(low.p or 0, high.p or 0, estimate.p or 0) if low.value * high.value > 0 else 1.0
+                numbers |= {"delta_low": low.value, "delta_high": high.value, "p_worst": p_worst}
             if not math.isfinite(estimate.value):
                 numbers = {"flags": "the metric is undefined on the items that pair"}
         contrasts.append(_contrast(*pair, scans, numbers))
@@ -45,6 +62,7 @@ def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict
         model_ref=ref.result.model,
         revision_ref=ref.result.revision,
         subset=subset,
+        higher_is_better=agreed([result.higher_is_better, ref.result.higher_is_better]),
         results=(cell.fingerprint, ref.fingerprint),
         scans=scan_ids,
         depends_on=(cell.event.id, ref.event.id, *scan_ids),
@@ -53,13 +71,14 @@ def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict
     )
 
 
-def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> tuple[Items, Items, list[str]] | str:
-    """Both sides' items, row for row, with flags for what did not pair. Or why there are none."""
+def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> _Aligned | str:
+    """Or why no items pair."""
     for side in (cell, ref):
         if side.unusable:
             return f"{side.result.model}: {side.unusable}"
     ours, theirs = cell.items, ref.items
-    if len({(side.items.aggregation, side.result.unit, side.result.higher_is_better) for side in (cell, ref)}) > 1:
+    are_opposed = {cell.result.higher_is_better, ref.result.higher_is_better} == {True, False}
+    if are_opposed or (ours.aggregation, cell.result.unit) != (theirs.aggregation, ref.result.unit):
         return "the two results differ in their aggregation, unit or direction"
     rows, ref_rows, changed = matching_rows(cell, ref)
     if not rows:
@@ -67,6 +86,9 @@ def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> tuple[Items
     flags = [f"content_differs:{changed}"] * bool(changed) + ["unamended"] * bool(cell.missed or ref.missed)
     if unpaired := len(ours) + len(theirs) - 2 * (len(rows) + changed):
         flags.append(f"unpaired:{unpaired}")
+    unscored = (cell.result.n_unscored or 0) + (ref.result.n_unscored or 0)
+    flags += [f"unscored:{unscored}"] * bool(unscored)
+    alone = [_without(ours, rows), _without(theirs, ref_rows)] if unscored else []
     if subset != "full":
         if not any(scan.receipt for scan in scans.of(cell.result)):
             return f"{cell.result.model}: its corpus is unscanned"
@@ -79,4 +101,10 @@ def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> tuple[Items
         ours, theirs = ours.take(rows), theirs.take(ref_rows)
     if ours.clusters and theirs.clusters and ours.clusters != theirs.clusters:
         return "the two results put their items in different clusters"
-    return replace(ours, clusters=ours.clusters or theirs.clusters), theirs, flags
+    ours = replace(ours, clusters=ours.clusters or theirs.clusters)
+    ends = alone and possible_differences(Side(cell.result, ours, alone[0]), Side(ref.result, theirs, alone[1]))
+    return _Aligned(ours, theirs, flags, ends)
+
+
+def _without(items: Items, rows: Sequence[int]) -> Items:
+    return items.take(sorted(set(range(len(items))).difference(rows)))

@@ -131,8 +131,11 @@ def estimate(samples: Sequence[Items]) -> list[Estimate]:
 
 
 @np.errstate(all="ignore")
-def estimate_differences(pairs: Sequence[tuple[Items, Items]]) -> list[Estimate]:
-    """For items that are paired row by row: the first minus the second, its paired interval and its p-value."""
+def estimate_differences(pairs: Sequence[tuple[Items, Items | None]]) -> list[Estimate]:
+    """For items that are paired row by row: the first minus the second, its paired interval and its p-value.
+
+    With no second, the scores of the first are already differences.
+    """
     statistics = [_Statistic(*pair) for pair in pairs]
     p_values = paired_p_values([statistic.swaps() for statistic in statistics])
     return [replace(found, p=p) for found, p in zip(_estimates(statistics), p_values, strict=True)]

@@ -6,11 +6,14 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from ledger.benchmarks.cells import held_cells, interval_flags, under_protocol
+from ledger.benchmarks.cells import Cell, held_cells, interval_flags, under_protocol
+from ledger.benchmarks.directions import unknown_direction_notes
+from ledger.benchmarks.known_metrics import is_known_share
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, ProtocolOptions
-from ledger.benchmarks.result import Kind, State, metric_label
+from ledger.benchmarks.result import Kind, Result, State, metric_label
 from ledger.benchmarks.setups import setup_labels, setup_place
+from ledger.benchmarks.unscored import possible_values
 from ledger.benchmarks.variants import Variant
 from ledger.core import Answer, View
 from ledger.errors import counted
@@ -23,6 +26,7 @@ class Standing(Struct, frozen=True):
     """One cell of the leaderboard. `reruns` counts the results that wait beside it.
 
     `label` and `setup_label` say as much of the model and of the setup as tells them from the others.
+    `value_low` and `value_high` are the value if each of `n_unscored` items had got the least score, or the most.
     """
 
     model: str
@@ -58,12 +62,14 @@ class Standing(Struct, frozen=True):
     step: int | None
     setup_label: str | None
     harness: str | None
+    n_unscored: int | None
+    value_low: float | None
+    value_high: float | None
 
 
 _BASELINES = ("chance_value", "majority_value", "majority_prediction_share", "constant_prediction")
-_COPIED = [
-    name for name in Standing.__struct_fields__ if name not in ("flags", "reruns", "label", "setup_label", *_BASELINES)
-]
+_COPIED = [name for name in Standing.__struct_fields__ if name in Result.__struct_fields__]
+_NORMAL_95 = 1.959963984540054
 _SETUP = {"shots": "{}-shot", "limit": "limit {}", "setup_label": "{}", "protocol": "{}", "provider": "{}"}
 _HEADINGS = ("task", "metric", "setup")
 
@@ -77,22 +83,16 @@ def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
     reported = under_protocol(cells, options.protocol)
     labels = models.labels(Variant.of(cell.result) for cell in reported)
     setups = setup_labels(cell.result for cell in reported)
-    standings = []
-    for cell in reported:
-        result = cell.result
-        flags = interval_flags(result.lower, result.upper, result.n_scored)
-        flags += [f"samples_{result.samples}"] * (result.samples in ("incomplete", "disagree"))
-        flags += ["amended"] * bool(result.patches) + ["unamended"] * bool(cell.missed)
-        fields: Row = {name: getattr(result, name) for name in _COPIED}
-        fields |= {name: getattr(result.reference, name, None) for name in _BASELINES}
-        fields |= {"label": labels[Variant.of(result)], "setup_label": setups.get(setup_place(result))}
-        standings.append(
-            Standing(
-                flags=",".join(flags) or None,
-                reruns=waiting[models.renamed(cell.stored).cell] if waiting else 0,
-                **fields,
-            )
+    standings = [
+        Standing(
+            label=labels[Variant.of(cell.result)],
+            setup_label=setups.get(setup_place(cell.result)),
+            reruns=waiting[models.renamed(cell.stored).cell] if waiting else 0,
+            **_figures(cell),
         )
+        for cell in reported
+    ]
+    notes += unknown_direction_notes([cell.result for cell in reported])
     for field in ("model", "task", "metric"):
         notes += twin_notes(field, map(attrgetter(field), standings))
     if waiting:
@@ -102,10 +102,39 @@ def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
     return Answer(sorted(standings, key=_rank), view.receipt, notes, Standing.__struct_fields__)
 
 
+def _figures(cell: Cell) -> Row:
+    result = cell.result
+    fields: Row = {name: getattr(result, name) for name in _COPIED}
+    fields |= {name: getattr(result.reference, name, None) for name in _BASELINES}
+    fields["value_low"], fields["value_high"] = possible_values(result)
+    flags = []
+    if interval := _from_stderr(result):
+        fields["lower"], fields["upper"] = interval
+        flags.append("from_stderr")
+    flags += interval_flags(fields["lower"], fields["upper"], result.n_scored)
+    flags += [f"unscored:{result.n_unscored}"] * bool(result.n_unscored)
+    flags += [f"samples_{result.samples}"] * (result.samples in ("incomplete", "disagree"))
+    flags += ["amended"] * bool(result.patches) + ["unamended"] * bool(cell.missed)
+    return fields | {"flags": ",".join(flags) or None}
+
+
+def _from_stderr(result: Result) -> tuple[float, float] | None:
+    """The normal interval, for a value that has no other and that its items do not contradict."""
+    value, stderr = result.value, result.stderr
+    if value is None or stderr is None or stderr < 0 or result.lower is not None or result.samples == "disagree":
+        return None
+    lower, upper = value - _NORMAL_95 * stderr, value + _NORMAL_95 * stderr
+    if not is_known_share(result.metric, result.filter) or not 0 <= value <= 100:
+        return lower, upper
+    return max(lower, 0), min(upper, 100 if result.unit == "percent" or value > 1 else 1)
+
+
 def _rank(standing: Standing) -> tuple[object, ...]:
+    """With no direction, a value ranks nothing, and the models go by name."""
     setup = [str(getattr(standing, name) or "") for name in ("task", "metric", "filter", *_SETUP)]
-    value = (standing.value or 0) * (-1 if standing.higher_is_better else 1)
-    return *setup, standing.value is None, value, standing.model, standing.step or 0, standing.variant or ""
+    is_unranked = standing.value is None or standing.higher_is_better is None
+    value = 0 if is_unranked else (standing.value or 0) * (-1 if standing.higher_is_better else 1)
+    return *setup, is_unranked, value, standing.model, standing.step or 0, standing.variant or ""
 
 
 class GridRow(Struct, frozen=True):
@@ -138,7 +167,7 @@ class Grid:
         self.models = sorted(shown, key=lambda name: (shown[name].model, shown[name].step or 0, name))
 
     def _row_for(self, standing: Standing) -> GridRow:
-        metric = metric_label(standing.metric, standing.filter) + " (lower wins)" * (not standing.higher_is_better)
+        metric = metric_label(standing.metric, standing.filter) + _direction_remark(standing)
         return GridRow(standing.task, metric, setup_label({part: getattr(standing, part) for part in self._varying}))
 
     def table(self) -> tuple[list[str], list[Row]]:
@@ -153,6 +182,12 @@ class Grid:
             for row in self.rows
         ]
         return [*headings, *columns.values()], rows
+
+
+def _direction_remark(standing: Standing) -> str:
+    if standing.higher_is_better is None:
+        return "" if standing.value is None else " (direction unknown)"
+    return "" if standing.higher_is_better else " (lower wins)"
 
 
 def setup_label(fields: Mapping[str, object]) -> str:
@@ -175,5 +210,9 @@ def _shown(standing: Standing) -> str:
         return standing.state
     interval = "" if standing.lower is None else f" [{short(standing.lower)}, {short(standing.upper)}]"
     remarks = [*(standing.flags or "").split(","), counted(standing.reruns, "rerun") if standing.reruns else ""]
+    if standing.n_unscored:
+        count = f"{standing.n_scored} of {(standing.n_scored or 0) + standing.n_unscored} scored"
+        ends = "" if standing.value_low is None else f": {short(standing.value_low)} to {short(standing.value_high)}"
+        remarks[remarks.index(f"unscored:{standing.n_unscored}")] = count + ends
     said = ", ".join(remark.replace("_", " ") for remark in remarks if remark)
     return short(standing.value) + interval + (f" ({said})" if said else "")

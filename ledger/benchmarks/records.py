@@ -57,7 +57,12 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     family: Name | None = None
     method: Method | None = None
     unit: Name = "score"
-    higher_is_better: bool = True
+    # As it was when recorded. A verdict goes by the direction that holds in its view.
+    higher_is_better: bool | None = True
+    # With unscored items: the least and the most that `delta` could have been, and the larger p-value of those two.
+    delta_low: float | None = None
+    delta_high: float | None = None
+    p_worst: Share | None = None
     # The fingerprints of the two results, and the ids of the scans that define a hit-free subset.
     results: tuple[str, ...] = ()
     scans: tuple[Name, ...] = ()
@@ -124,6 +129,16 @@ class Family(Record, tag="family", kw_only=True, frozen=True):
     def check_replaces(self, old: Record) -> None:
         if isinstance(old, Family) and not set(old.members) <= set(self.members):
             raise Refused("members: a declared family can grow, but dropping a member would evade the adjustment")
+
+
+class Direction(Record, tag="direction", kw_only=True, frozen=True):
+    """Which way is better for a metric, on one task or on all. It overrules what results came with."""
+
+    key_fields = ("metric", "task")
+
+    metric: Name
+    task: Name | None = None
+    better: Literal["higher", "lower"]
 
 
 class Scan(Record, tag="scan", kw_only=True, frozen=True):
@@ -242,4 +257,4 @@ class Document(Record, tag="document", kw_only=True, frozen=True):
     contrasts: tuple[Name, ...] = ()
 
 
-RECORD_TYPES: tuple[type[Record], ...] = (Result, Contrast, Family, Scan, Suite, Document, Repeat, Alias)
+RECORD_TYPES: tuple[type[Record], ...] = (Result, Contrast, Family, Scan, Suite, Document, Repeat, Alias, Direction)

@@ -45,11 +45,11 @@ class _Difference(NamedTuple):
     subtask: str | None
 
 
-def possible_differences(ours: Side, theirs: Side) -> list[Items] | None:
-    """Item by item, ours minus theirs at its least and at its most. None where no item is unscored, or none bounded."""
+def possible_differences(ours: Side, theirs: Side) -> list[Items]:
+    """Item by item, ours minus theirs at its least and at its most. Nothing where scores have no known bounds."""
     lacking = [side.result for side in (ours, theirs) if side.result.n_unscored]
-    if not lacking or not all(result.bounds for result in lacking):
-        return None
+    if not all(result.bounds for result in lacking):
+        return []
     least, most = _at_worst(ours, theirs), _at_worst(theirs, ours)
     return [_as_items(least, 1, ours.paired), _as_items(most, -1, ours.paired)]
 

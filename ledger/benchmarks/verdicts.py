@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of
+from ledger.benchmarks.directions import Directions, agreed
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL
 from ledger.benchmarks.records import Contrast, Family, Member
@@ -34,6 +35,14 @@ class Judgement(Struct, frozen=True):
     verdict: Verdict
     review: Literal["pending", "accepted", "rejected"]
     stale: bool
+
+
+class _Adjusted(NamedTuple):
+    """`held_p` is what a verdict goes by: it holds at both ends of what unscored items allow."""
+
+    p_holm: float | None
+    held_p: float | None
+    family_size: int
 
 
 def _hypothesis(contrast: Contrast) -> Hashable:
@@ -111,39 +120,49 @@ class Judge:
         judgements = []
         for contrast in contrasts:
             claims, stale = contrast.claims, not current and self.is_stale(contrast)
-            p_holm, size = (claims["p_holm"], claims["family_size"]) if claims else adjusted[_hypothesis(contrast)]
+            claimed = claims and _Adjusted(claims["p_holm"], claims["p_holm"], claims["family_size"])
+            p_holm, held_p, size = claimed or adjusted[_hypothesis(contrast)]
             review = self.reviews.get(contrast.id)
             status = review.decision if review else claims["review"]["status"] if claims else "pending"
             verdict: Verdict = "withheld"
             if status == "accepted" and not stale:
-                verdict = claims["verdict"] if claims and not review else _verdict(contrast, p_holm)
+                verdict = claims["verdict"] if claims and not review else self._verdict(contrast, held_p)
             judgements.append(Judgement(p_holm, size, verdict, status, stale))
         return judgements
 
-    def _adjusted(self, contrasts: Sequence[Contrast]) -> dict[Hashable, tuple[float | None, int]]:
+    def _adjusted(self, contrasts: Sequence[Contrast]) -> dict[Hashable, _Adjusted]:
         tests = {_hypothesis(contrast): contrast for contrast in (*self.recorded, *contrasts) if not contrast.claims}
         families = grouped(
             tests.values(), lambda test: test.family if test.family in self.families else _undeclared_family(test)
         )
-        adjusted: dict[Hashable, tuple[float | None, int]] = {}
+        adjusted: dict[Hashable, _Adjusted] = {}
         for name, members in families.items():
             size = len(members)
             if isinstance(name, str):
                 family = self.families[name]
                 for one in family.members:
                     size += not any(_is_member(test, one, family, self.models) for test in members)
-            p_values = holm([1.0 if test.p_raw is None else test.p_raw for test in members], size)
-            for test, p_holm in zip(members, p_values, strict=True):
-                adjusted[_hypothesis(test)] = (None if test.p_raw is None else p_holm, size)
+            raw = [1.0 if test.p_raw is None else test.p_raw for test in members]
+            worst = [test.p_worst or p for test, p in zip(members, raw, strict=True)]
+            for test, *p_values in zip(members, holm(raw, size), holm(worst, size), strict=True):
+                p_holm, held_p = (None, None) if test.p_raw is None else p_values
+                adjusted[_hypothesis(test)] = _Adjusted(p_holm, held_p, size)
         return adjusted
 
+    def _verdict(self, contrast: Contrast, p_holm: float | None) -> Verdict:
+        if p_holm is None or contrast.delta is None or contrast.p_raw is None:
+            return "withheld"
+        if p_holm > _ALPHA or contrast.delta == 0:
+            return "inconclusive"
+        results = [self.holders[fingerprint] for fingerprint in contrast.results if fingerprint in self.holders]
+        higher_is_better = agreed(map(self._directions.of, results)) if results else contrast.higher_is_better
+        if higher_is_better is None:
+            return "withheld"
+        return "better" if (contrast.delta > 0) == higher_is_better else "worse"
 
-def _verdict(contrast: Contrast, p_holm: float | None) -> Verdict:
-    if p_holm is None or contrast.delta is None or contrast.p_raw is None:
-        return "withheld"
-    if p_holm > _ALPHA or contrast.delta == 0:
-        return "inconclusive"
-    return "better" if (contrast.delta > 0) == contrast.higher_is_better else "worse"
+    @cached_property
+    def _directions(self) -> Directions:
+        return Directions(self.view)
 
 
 def derived_columns(view: View) -> dict[str | None, Row]:

@@ -24,6 +24,7 @@ SECTIONS = {
         "compare": ("benchmarks", "Test the differences between models on the same items."),
         "review": ("write", "Accept or reject a model comparison or a submission."),
         "contamination": ("benchmarks", "Scan a training corpus for benchmark items."),
+        "direction": ("benchmarks", "Say whether a metric is better higher or lower."),
         "alias": ("benchmarks", "Rename a model, in its earlier and its later results."),
     },
     "Model behaviour": {

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from ledger.benchmarks import (
     leaderboard,
     record_contrasts,
     scan_corpus,
+    set_direction,
 )
 from ledger.cli.options import (
     PATH,
@@ -158,3 +159,21 @@ def alias_command(book: Ledger, old: str, new: str, reason: str, dry_run: bool, 
       ledger alias evals.db example/small example/baseline --reason "its name in the paper"
     """
     output.appended([alias(book, old, new, reason=reason, dry_run=dry_run)], dry_run)
+
+
+@write_command
+@click.argument("metric")
+@click.argument("better", type=click.Choice(["higher", "lower"]))
+@click.option("--task", help="On this task only.")
+def direction_command(
+    book: Ledger, metric: str, better: Literal["higher", "lower"], task: str | None, dry_run: bool, output: Output
+) -> None:
+    """Say whether METRIC is better higher or lower, in earlier and later results. It overrules what they came with.
+
+    METRIC is a metric, METRIC,FILTER, or one key of an Inspect scorer, such as toxicity.
+
+    \b
+    Example:
+      ledger direction evals.db acc higher --task sums
+    """
+    output.appended([set_direction(book, metric, better, task=task, dry_run=dry_run)], dry_run)
