@@ -40,9 +40,7 @@ def run_fields(spec: Part, model_name: str | None) -> Fields:
             "prompt": {name: value for name, value in given.items() if _PROMPT.fullmatch(name)},
             "generation": {name: given[name] for name in _GENERATION if name in given and name not in asked},
             "fewshot": {name: adapter[name] for name in ("num_train_trials", "sample_train") if _is_odd(adapter, name)},
-            "scorer_arguments": [spec["annotators"]]
-            if spec.get("annotators")
-            else adapter.get("output_mapping_pattern"),
+            "scorer_arguments": list(filter(None, (spec.get("annotators"), adapter.get("output_mapping_pattern")))),
         },
     }
 

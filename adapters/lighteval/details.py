@@ -2,7 +2,6 @@
 
 import ast
 import io
-import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -15,7 +14,7 @@ from ..result_items import Scored
 from ..result_runs import Part
 
 STAMP = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)[-:_](\d\d)[-:_](\d\d(?:\.\d+)?)")
-_UNREAD = re.compile("model_response|.*_tokens|.*logits|predictions|full_prompt")
+_UNREAD = "^(model_response|.*_tokens|.*logits|predictions|full_prompt)$"
 
 
 def _spelling(name: str) -> str:
@@ -27,13 +26,12 @@ def details_files(results: Path) -> list[Path]:
     """Those with the same time in their names: beside the results, or in the same place under `details`."""
     if not (stamp := STAMP.search(results.name)):
         return []
-    home = Path(os.path.abspath(results)).parent
+    home = results.parent.resolve()
     twins = [top.parent / "details" / home.relative_to(top) for top in (home, *home.parents) if top.name == "results"]
     ending = _spelling(f"_{stamp[0]}.parquet")
     folders = [folder for place in (home, *twins) for folder in (place, place / stamp[0])]
-    return [
-        path for each in folders for path in sorted(each.glob("details_*")) if _spelling(path.name).endswith(ending)
-    ]
+    found = (path for folder in folders for path in sorted(folder.glob("details_*")))
+    return [path for path in found if _spelling(path.name).endswith(ending)]
 
 
 def details_of(task: str, paths: list[Path]) -> Path | None:
@@ -46,7 +44,7 @@ def scored_items(content: bytes) -> list[Scored]:
 
     try:
         check_columnar(content)
-        rows = pl.scan_parquet(io.BytesIO(content)).select(pl.exclude(f"^({_UNREAD.pattern})$")).collect().to_dicts()
+        rows = pl.scan_parquet(io.BytesIO(content)).select(pl.exclude(_UNREAD)).collect().to_dicts()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise Refused(f"the file is damaged or cut short: {str(error).splitlines()[0]}") from None
     seen: Counter[str] = Counter()

@@ -46,11 +46,7 @@ def read(job: ImportJob, path: Path, options: RunOptions) -> None:
                     scored = scored_items(files[found])
             by_key[key] = list(_reports(log, general, key, shared, scored))
         for key in (key for key in by_key if _AVERAGE in key):
-            start, end = key.split(_AVERAGE)
-            member = re.compile(f"{re.escape(start)}(:.*)?{re.escape(end)}")
-            members = [
-                report for other in by_key if other != key and member.fullmatch(other) for report in by_key[other]
-            ]
+            members = _members(key, by_key)
             for report in by_key[key]:
                 _fill_average(report, [each for each in members if each.fields["metric"] == report.fields["metric"]])
     if not (reports := [report for each in by_key.values() for report in each]):
@@ -112,6 +108,12 @@ def _declared(config: Part, metric: str) -> Part:
         if metric in (names if isinstance(names, list) else [names]):
             return {name: part.get(metric) if isinstance(part, dict) else part for name, part in entry.items()}
     return {}
+
+
+def _members(average: str, by_key: dict[str, list[Reported]]) -> list[Reported]:
+    """`mmlu:_average|5` is of every `mmlu:…|5`."""
+    member = re.compile("(:.*)?".join(map(re.escape, average.split(_AVERAGE))))
+    return [report for key in by_key if key != average and member.fullmatch(key) for report in by_key[key]]
 
 
 def _fill_average(report: Reported, members: list[Reported]) -> None:

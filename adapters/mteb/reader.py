@@ -1,6 +1,5 @@
 """From a task's file to a report for each split, subset and metric."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,7 +41,7 @@ def _said(value: object) -> str | None:
 
 def _model(path: Path, meta: Part, model_name: str | None) -> Fields:
     """From the model's own file, or else from the folders, which are MODEL/REVISION and then perhaps an experiment."""
-    folder, experiment = Path(os.path.abspath(path)).parent, None
+    folder, experiment = path.parent.resolve(), None
     if folder.parent.name == "experiments":
         folder, experiment = folder.parent.parent, folder.name
     name, revision = None, None
