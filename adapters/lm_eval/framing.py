@@ -27,7 +27,8 @@ def framing(log: Part) -> Part:
         if turn := _USER_TURN.search(prompt):
             return {"chat_template": prompt[: turn.end()].replace(config.get("description") or "", "")}
         opening = _opening(config, rows[0].get("doc"), bool(shots_of(log, task)))
-        if opening and opening in prompt:
+        # A single character may be an answer's index, which some tasks give in the place of a question.
+        if len(opening) > 1 and opening in prompt:
             return {"system_instruction": prompt.partition(opening)[0].strip()}
     return {}
 

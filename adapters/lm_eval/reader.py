@@ -97,7 +97,8 @@ class _Run:
     def add(self, task: str, rows: list[Part] | None) -> None:
         config = self._of("configs", task) or {}
         reports = dict(self._reported(task, rows))
-        if not reports and any(key.partition(",")[0] == _BYPASS for key in self._log["results"][task]):
+        named = [key.partition(",")[0] for key in self._log["results"][task]]
+        if not reports and (_BYPASS in named or config.get("metric_list") == [{"metric": _BYPASS}]):
             cause = "lm-eval only predicted, and scored nothing"
             self._unscored.append(Reported(self._shared | {"task": task, "state": "not_run", "cause": cause}))
         filters = list(dict.fromkeys(report.fields["filter"] for report in reports.values()))

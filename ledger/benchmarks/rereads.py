@@ -34,8 +34,9 @@ _SAME_FIGURE = (
 
 
 class Reading(Struct):
-    """What was once read from the file, and the versions of its fact since."""
+    """What was once read from the file, with the versions of its fact before and since."""
 
+    before: list[Event[Result]]
     event: Event[Result]
     since: list[Event[Result]]
     is_void: bool
@@ -58,9 +59,14 @@ def append_read(
     view = book.view()
     file: Source = view.find(source)[0].record
     read = _read_from(view, file)
+    if all(_has_settings(event.record) for event in read):
+        return append_results(book, results, supersede)
+    results = [replace(result, provider=result.provider or book.provider) for result in results]
     placed = {event.record.cell for event in read if _has_settings(event.record)}
     pairs, unread = _paired(results, _readings(view, read), _named_by(view, file))
-    pairs = {at: old for at, old in pairs.items() if results[at].cell not in placed and _differs(results[at], old)}
+    fresh = {at: _from_now(results[at], pairs[at]) for at in sorted(pairs) if results[at].cell not in placed}
+    fresh = {at: result for at, result in fresh.items() if _differs(result, pairs[at])}
+    pairs = {at: pairs[at] for at in fresh}
     moved = {at: old for at, old in pairs.items() if old.stands}
     with book.transaction() as writer:
         kept_out = {at: old for at, old in pairs.items() if _stays_out(old, writer.revive, supersede)}
@@ -68,8 +74,7 @@ def append_read(
     gone = [*moved.values(), *(old for old in unread if old.stands and not old.since)]
     links = {"operation": "retract", "code": REREAD, "reason": _REASON}
     others = book.append([links | {"revises": old.last.id} for old in gone])
-    given = {at: _from_now(one, pairs[at]) if at in pairs else one for at, one in enumerate(results)}
-    given = {at: one for at, one in given.items() if at not in kept_out}
+    given = {at: fresh.get(at, result) for at, result in enumerate(results) if at not in kept_out}
     appended, notes = append_results(book, list(given.values()), supersede) if given else ([], [])
     own = dict(zip(given, appended, strict=False))
     for at, old in moved.items():
@@ -100,10 +105,14 @@ def _readings(view: View, read: list[Event[Result]]) -> list[Reading]:
     for history in view.histories(event.record for event in bare.values()).values():
         own = [version for version in history if version.position in bare]
         version = max(own, key=lambda each: (not each.voided_by, each.order))
-        since = view.events(each.position for each in history if each.order > version.order and not each.voided_by)
+        live = [each for each in history if not each.voided_by]
+        before = view.events(each.position for each in live if each.order < version.order)
+        since = view.events(each.position for each in live if each.order > version.order)
         is_taken_back = version.voided_by and view.events([version.voided_by])[0].code == MISREAD
-        if not (is_taken_back or any(event.code == REREAD for event in since)):
-            readings.append(Reading(bare[version.position], since, bool(version.voided_by)))
+        ends = [event for event in since if event.record.source or event.code == REREAD]
+        has_moved = ends and ends[0].code == REREAD
+        if not (is_taken_back or has_moved):
+            readings.append(Reading(before, bare[version.position], since, bool(version.voided_by)))
     # A rerun that took its cell is there twice, and the holder is the one that counts.
     holders = {old.event.record.fingerprint() for old in readings if not old.event.record.rerun}
     return [old for old in readings if not (old.event.record.rerun and old.event.record.fingerprint() in holders)]
@@ -155,7 +164,9 @@ def _alike(
 
 def _differs(result: Result, old: Reading) -> bool:
     held = old.event.record
-    return result.cell != held.cell or not (result.repeats(held) or result.displaces(held))
+    if result.cell != held.cell:
+        return True
+    return not (result.displaces(held) or any(result.repeats(event.record) for event in (*old.before, old.event)))
 
 
 def _stays_out(old: Reading, revive: str | None, supersede: str | None) -> bool:

@@ -137,7 +137,8 @@ def _revised(version_id: str, changes: Fields, withdraws: bool, batch: IndexBatc
             f"this is ({describe_key(new)}) of provider {new.provider}. Use `ledger supersede` to change a key"
         )
     new.check_replaces(old)
-    if withdraws and (changed := differences(old, new).keys() - {"depends_on"}):
+    # A field that a later release derives from the others is filled in, and that is no change.
+    if withdraws and (changed := (differences(old, new).keys() & changes.keys()) - {"depends_on"}):
         raise Refused(f"{min(changed)}: a retraction changes no field")
     return new
 
