@@ -84,6 +84,8 @@ class CheckedRun:
         if partial := [result.label for result in self.results if result.samples == "incomplete"]:
             names = listing(partial, 5, "; ")
             self.notes.append(f"Incomplete samples, never used for an interval or a contrast: {names}")
+        if lacking := [f"{result.label} ({result.n_unscored})" for result in self.results if result.n_unscored]:
+            self.notes.append(f"Unscored items, which the value leaves out: {listing(lacking, 5, '; ')}")
 
     def _keep_texts(self, reports: Sequence[Reported], samples: dict[int, Items]) -> None:
         # A task's metrics share one dict of texts, which is worth digesting only once.
@@ -170,7 +172,7 @@ def record_result(
     fields = fields_of({"model": model, "task": task, "metric": metric} | fields)
     report = Reported(fields, None if items is None else _typed(items), texts=given)
     run = CheckedRun([report], supersede=supersede, reason=reason)
-    if run.notes:
+    if run.results[0].samples == "disagree":
         raise Refused(f"value: {fields['value']} was given, but the items give {run.results[0].recomputed}")
     with book.transaction(dry_run=dry_run):
         appended = run.append_to(book)

@@ -158,9 +158,9 @@ def test_a_table_of_item_scores(db, tmp_path):
     path = tmp_path / "scores.csv"
     rows = ["a;t;1;1;TRUE", "a;t;1;2;FALSE", "a;t;2;1;TRUE", "b;t;1;1;TRUE", "b;t;2;1;"]
     path.write_text("Our scores\n\nModel;Task;Item ID;Epoch;Correct\n" + "\n".join(rows))
-    assert "Incomplete" in run("import", db, path).stderr
+    assert "Unscored items, which the value leaves out: b on t score (1)" in run("import", db, path).stderr
     found = [(row["value"], row["n_scored"], row["samples"]) for row in run_rows("state", db, "result")]
-    assert found == [(0.75, 2, "complete"), (1, 1, "incomplete")]
+    assert found == [(0.75, 2, "complete"), (1, 1, "complete")]
     path.write_text("item,score\n1,1\n1,0\n")
     assert "--task" in run("import", db, path, status=3).stderr
     assert "row 3: this item is listed twice" in run("import", db, path, "--task", "t", "--model", "c", status=3).stderr
