@@ -1,6 +1,6 @@
 """Appending a run's results, and settling who holds each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -24,7 +24,7 @@ def supersede_reason(supersede: bool, reason: str | None) -> str | None:
 
 def append_results(book: Ledger, results: list[Result], supersede: str | None) -> tuple[list[Appended], list[str]]:
     """Append results inside a transaction, and give notes. With `supersede`, a reason, each takes its cell."""
-    had_results = bool(book.view().state(Result, model={result.model for result in results}).histories)
+    had_results = bool(book.view().state(Result, _near(results)).histories)
     editions = Editions(book, results)
     placed = [editions.place(result) for result in results]
     unplaced = [result for result, appended in zip(results, placed, strict=True) if appended is None]
@@ -51,6 +51,15 @@ def append_results(book: Ledger, results: list[Result], supersede: str | None) -
     return own + others, notes
 
 
+def _near(results: Collection[Result]) -> dict[str, set[str | None]]:
+    """A filter for the results that may share a cell with these, as placeholders too. A model can have very many."""
+    where = {name: {getattr(result, name) for result in results} for name in ("model", "task")}
+    if any(result.is_placeholder for result in results):
+        return where
+    optional = ("metric", "filter", "revision")
+    return where | {name: {None, *(getattr(result, name) for result in results)} for name in optional}
+
+
 def _contend(book: Ledger, results: list[Result], supersede: str | None) -> list[Appended]:
     """Each result takes an empty cell, repeats another, or waits as a rerun."""
     dated = _after_placeholders(book, results)
@@ -61,8 +70,8 @@ def _contend(book: Ledger, results: list[Result], supersede: str | None) -> list
 
 def _after_placeholders(book: Ledger, results: list[Result]) -> list[Result]:
     """A result takes over from its placeholder no earlier than that was known, so that no earlier answer changes."""
-    models = {result.model for result in results if result.available_at}
-    found = book.view().state(Result, model=models).found if models else []
+    dated = [result for result in results if result.available_at]
+    found = book.view().state(Result, _near(dated)).found if dated else []
     waiting = [(event.record, version.available) for event, version in found if event.record.is_placeholder]
     return [
         replace(result, **dict.fromkeys(CLOCK_FIELDS))
@@ -103,7 +112,7 @@ def take_cells(book: Ledger, appended: list[Appended], reason: str) -> list[Appe
     view = book.view()
     found = (view.find(one.id)[0].record for one in appended if one.type == "result" and not isinstance(one, StillVoid))
     arrived = {result.cell: result for result in found}.values()
-    state = view.state(Result, model={result.model for result in arrived})
+    state = view.state(Result, _near(arrived))
     current = {(event.record.cell, event.record.rerun): event for event, _ in state.found}
     lines = []
     for result in arrived:
@@ -138,7 +147,7 @@ def _same_run(holder: Result, result: Result) -> bool:
 
 def _retract_answered(book: Ledger, arrived: list[Result]) -> list[Appended]:
     """Withdraw placeholders that named less than the whole cell, and reruns that now hold theirs."""
-    state = book.view().state(Result, model={result.model for result in arrived})
+    state = book.view().state(Result, _near(arrived))
     real = grouped((result for result in state if not result.is_placeholder and not result.rerun), model_and_task)
     lines = []
     for waiting in state:
