@@ -1,5 +1,6 @@
 from . import behaviour as behaviour, benchmarks as benchmarks, studies as studies
 from .backup import mirror as mirror, recover as recover, redact as redact
+from .comparisons import compare as compare, leaderboard as leaderboard
 from .core import (
     Answer as Answer,
     Appended as Appended,
@@ -51,5 +52,5 @@ from .records import (
     Task as Task,
     Window as Window,
 )
-from .scoring import calibration as calibration, confusion as confusion, score as score
+from .scoring import calibration as calibration, confusion as confusion, revisions as revisions, score as score
 from .web import Remote as Remote

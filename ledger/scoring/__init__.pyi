@@ -1,6 +1,7 @@
 from .ancestry import Ancestry as Ancestry
 from .calibration import calibration as calibration
 from .classification import TRUTH as TRUTH, UNANSWERED as UNANSWERED, LabelScore as LabelScore
+from .compare_forecasts import compare_forecasts as compare_forecasts
 from .cutoffs import (
     DESCRIPTIONS as DESCRIPTIONS,
     REVEALED as REVEALED,
@@ -26,12 +27,18 @@ from .leakage import (
 )
 from .leaks import Leak as Leak, leaks_in as leaks_in
 from .metrics import METRICS as METRICS, unscorable_unless as unscorable_unless, with_metrics as with_metrics
+from .options import (
+    Eligible as Eligible,
+    ForecastCompareOptions as ForecastCompareOptions,
+    Grading as Grading,
+    ScoringOptions as ScoringOptions,
+    StandingOptions as StandingOptions,
+)
 from .pairs import (
     IS_LATE as IS_LATE,
     NOT_SCORED as NOT_SCORED,
     PREDICTION as PREDICTION,
     STATUS as STATUS,
-    Grading as Grading,
     loaded_for as loaded_for,
     type_of_failure as type_of_failure,
     with_status as with_status,
@@ -49,6 +56,7 @@ from .rankings import (
     ranking_times as ranking_times,
 )
 from .releases import SAME_CUTOFF as SAME_CUTOFF, revelations as revelations
+from .revisions import revisions as revisions
 from .rounds import (
     DUE as DUE,
     ROUND as ROUND,
@@ -60,7 +68,8 @@ from .rounds import (
     with_terms as with_terms,
 )
 from .score import UNSCORED as UNSCORED, ScoreOptions as ScoreOptions, confusion as confusion, score as score
-from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER, ScoringOptions as ScoringOptions
+from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER
+from .standings import forecast_leaderboard as forecast_leaderboard
 from .timeliness import (
     CHOICES as CHOICES,
     CLOCKS as CLOCKS,
@@ -68,7 +77,6 @@ from .timeliness import (
     IN_DOUBT as IN_DOUBT,
     IS_UNTYPED as IS_UNTYPED,
     MISSED_DEADLINE as MISSED_DEADLINE,
-    Eligible as Eligible,
     timing_columns as timing_columns,
     versions_to_score as versions_to_score,
     with_bound as with_bound,

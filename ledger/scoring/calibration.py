@@ -12,8 +12,9 @@ from ledger.errors import counted, listing
 from ledger.options import about, takes
 from ledger.scoring.disclaimers import disclaimer_notes
 from ledger.scoring.metrics import QUANTILES, SAMPLES, Batch, batches
+from ledger.scoring.options import ScoringOptions
 from ledger.scoring.pairs import STATUS
-from ledger.scoring.scored import ENTRY, SHOWN, Scored, ScoringOptions, scored
+from ledger.scoring.scored import ENTRY, SHOWN, Scored, scored
 from ledger.scoring.truth import OBSERVED
 from ledger.stats import Floats, scores as rules
 

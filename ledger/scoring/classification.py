@@ -13,7 +13,8 @@ from ledger.errors import Conflict, counted
 from ledger.projections import Row, label_column
 from ledger.records import Prediction, Task
 from ledger.scoring.disclaimers import disclaimer_notes
-from ledger.scoring.pairs import STATUS, Grading, graded_view, pair
+from ledger.scoring.options import Grading
+from ledger.scoring.pairs import STATUS, graded_view, pair
 from ledger.scoring.truth import CASE, OBSERVED, OBSERVED_LABEL, OUTCOME_STATE, chosen_outcomes
 
 UNANSWERED = ("failed", "hindsight", "not_predicted", "pending", "outcome_missing")

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Annotated, get_args
+from typing import get_args
 
 import polars as pl
 
 from ledger.asof import ADMITTED, Conditions, check_fields, columns_coded_by, distinct, joined, meeting
 from ledger.core import View
 from ledger.errors import BadUsage, listing
-from ledger.options import Names, Options, about, spelled
+from ledger.options import spelled
 from ledger.records import OutputType, Task, Time, is_time
 from ledger.scoring.leakage import leakage_of
-from ledger.scoring.rounds import DUE, PROSPECTIVE, tasks_of
+from ledger.scoring.options import Eligible, Grading
+from ledger.scoring.rounds import DUE, PROSPECTIVE, ROUND_COLUMNS, tasks_of
 from ledger.scoring.timeliness import (
     BOUND,
     CASE_CODE,
@@ -21,12 +22,11 @@ from ledger.scoring.timeliness import (
     MISSED_DEADLINE,
     OVERDUE,
     QUESTION_CODE,
-    Eligible,
     timing_columns,
     versions_to_score,
     with_cutoffs,
 )
-from ledger.scoring.truth import CASE, OUTCOME_STATE, QUESTION, Truth, chosen_outcomes, preferred_providers
+from ledger.scoring.truth import CASE, OUTCOME_STATE, QUESTION, chosen_outcomes, preferred_providers
 
 STATUS = "_status"  # What became of a prediction: `scored`, `late`, or one of NOT_SCORED.
 NOT_SCORED = ("pending", "outcome_missing", "outcome_withdrawn", "abstained", "failed", "hindsight", "unscorable")
@@ -38,41 +38,13 @@ IS_LATE = (pl.col(STATUS) == "late") | ((pl.col(STATUS) == "scored") & MISSED_DE
 _ALSO_READ = ("id", ADMITTED, "_start", "_length")
 
 
-class Grading(Options, frozen=True, kw_only=True):
-    """How the outcomes that grade predictions are chosen."""
-
-    outcomes_as_of: Annotated[
-        Time | None,
-        about(
-            "Grade with the outcomes as they stood at this time, as `first` reported, or at their `latest`. "
-            "By default, at the view's time.",
-            "TIME|first|latest",
-            kind="time",
-            example="first",
-        ),
-    ] = None
-    outcome_provider: Annotated[
-        Names | None, about("Whose outcomes count, in order of preference, where several report one.", "NAME,…")
-    ] = None
-    truth: Annotated[
-        Truth | None,
-        about("Which of a hub's two series grades. By default, oracle output for the targets and output types it has."),
-    ] = None
-    same_cases: Annotated[bool, about("Score only the cases that could be scored at the view's time.")] = False
-    include_hindsight: Annotated[bool, about("Also score predictions made after their outcome was available.")] = False
-    eligible: Annotated[
-        Eligible,
-        about("Score the version that stood at the round's `deadline`, or by default at the `cutoff` for hindsight."),
-    ] = "cutoff"
-
-
 def pair(
     view: View, grading: Grading, where: Conditions, columns: Sequence[str] = ()
 ) -> tuple[pl.DataFrame, list[str]]:
     """A row for each prediction, with its `columns`, its STATUS and what `timeliness` and `truth` add; and notes."""
     timeline = view.timeline("prediction")
     if timeline.layout.shapes:
-        fields = [name for name in columns if not columns_coded_by(name)]
+        fields = [name for name in columns if name not in ROUND_COLUMNS and not columns_coded_by(name)]
         check_fields([*where, *fields], timeline.layout.columns, "prediction")
     on_key = loaded_for(timeline.layout.on_key(where))
     # Plain outcomes answer all the predictions of a case alike, which is far fewer to look up.
@@ -80,7 +52,7 @@ def pair(
     code, key = (CASE_CODE, CASE) if is_plain else (QUESTION_CODE, QUESTION)
     tasks = tasks_of(view)
     versions = timeline.history([*PREDICTION, *timing_columns(tasks), *_ALSO_READ, code, *where, *columns], on_key)
-    graded = graded_view(view, grading.outcomes_as_of)
+    graded = graded_view(view, grading.outcomes_as_of) if grading.looks_ahead else view
     preferred_providers(knowing := max(view, graded, key=lambda one: one.horizon.as_of), grading.outcome_provider)
     predictions = _versions_that_count(view, with_cutoffs(view, tasks, versions, knowing), grading)
     remaining = {name: wanted for name, wanted in where.items() if name == "output_type" or name not in on_key}

@@ -14,26 +14,20 @@ from ledger.options import Names, about, spelled, takes
 from ledger.scoring.classification import Confusion, LabelScore, Responses, label_tasks
 from ledger.scoring.disclaimers import disclaimer_notes
 from ledger.scoring.metrics import METRICS, ON_A_SCALE, SET_APART, USUAL_COVERAGE
+from ledger.scoring.options import GroupOptions, ScoringOptions, Truth
 from ledger.scoring.pairs import IS_LATE, NOT_SCORED, STATUS
-from ledger.scoring.scored import (
-    ENTRY,
-    HIGHER_IS_BETTER,
-    METRIC,
-    PRIMARY,
-    SCOPE,
-    SHOWN,
-    GroupOptions,
-    Scored,
-    ScoringOptions,
-    check_baseline,
-    scored,
-)
+from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, METRIC, PRIMARY, SCOPE, SHOWN, Scored, check_baseline, scored
+from ledger.scoring.standings import ranks_of, scored_by_round
 from ledger.scoring.timeliness import UNVERIFIED
-from ledger.scoring.truth import BY_ORACLE, IN_OTHER, Truth
+from ledger.scoring.truth import BY_ORACLE, IN_OTHER
 from ledger.stats import Floats, relative_skill
 from ledger.tables import twin_notes
 
 UNSCORED = (*NOT_SCORED, *SET_APART, "late", "unverified", "pending_in_other")
+_INTERVALS = {
+    **dict.fromkeys(("relative_skill_lower", "relative_skill_upper"), pl.Float64),
+    **dict.fromkeys(("rank_lower", "rank_upper", "rounds"), pl.Int64),
+}
 
 
 class Score(Struct, frozen=True, kw_only=True):
@@ -88,6 +82,12 @@ class Score(Struct, frozen=True, kw_only=True):
     transform: str | None = None
     # The quantile levels, where a task has several sets of them. Rows with different sets are not comparable.
     levels: str | None = None
+    # With `intervals`: 95% intervals, and the number of rounds that they rest on.
+    relative_skill_lower: float | None = None
+    relative_skill_upper: float | None = None
+    rank_lower: int | None = None
+    rank_upper: int | None = None
+    rounds: int | None = None
 
 
 class ScoreOptions(ScoringOptions, frozen=True, kw_only=True):
@@ -97,6 +97,7 @@ class ScoreOptions(ScoringOptions, frozen=True, kw_only=True):
     coverage: Annotated[
         Names, about("Add the coverage of these central intervals, beside 50 and 95.", "PERCENT,…", example=["80"])
     ] = ()
+    intervals: Annotated[bool, about("Add 95% intervals for relative skill and rank, from blocks of rounds.")] = False
 
 
 @takes(ScoreOptions)
@@ -126,6 +127,8 @@ def confusion(view: View, options: GroupOptions) -> Answer[Confusion]:
 
 def _mean_scores(view: View, options: ScoreOptions) -> Answer[Score]:
     baseline, coverage = options.baseline, USUAL_COVERAGE | _percents(options.coverage)
+    if options.intervals:
+        return scores_of(view, options, scored_by_round(view, options, baseline, coverage))
     found = scored(view, options, compared=baseline is not None, baseline=baseline, coverage=coverage)
     return scores_of(view, options, found)
 
@@ -134,7 +137,8 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
     """The entries that are shown. In each scope the best comes first, and those with no figure last."""
     notes = list(found.notes)
     table = _means(found).hstack(found.entries.select(ENTRY, SCOPE, SHOWN, "task", "output_type", metric=METRIC))
-    table = _in_order(table.with_columns(_relative_skill(view, found, options.baseline, notes))).filter(SHOWN)
+    skill = _with_intervals if options.intervals else _relative_skill
+    table = _in_order(table.with_columns(skill(view, found, options.baseline, notes))).filter(SHOWN)
     of_hubs = [task.task for task in found.rules.tasks.values() if task.case_fields]
     has_series = pl.col("task").is_in(of_hubs) | (options.truth is not None)
     scale = found.rules.scale
@@ -151,6 +155,7 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
 
     further = [name for name in found.rules.coverage if name not in USUAL_COVERAGE]
     own = [column for name in Score.__struct_fields__[2:] for column in (further if name == "coverages" else [name])]
+    own = [name for name in own if options.intervals or name not in _INTERVALS]
     taken = [*Score.__struct_fields__, *further]
     described = found.described(taken)
     rows = [
@@ -225,6 +230,16 @@ def _relative_skill(view: View, found: Scored, baseline: str | None, notes: list
             rows = counted(unlinked.height, "row")
             notes.append(f"Relative skill is empty in {rows} that no shared cases link to the baseline: {models}")
     return pl.Series("relative_skill", skill, nan_to_null=True)
+
+
+def _with_intervals(view: View, found: Scored, baseline: str | None, notes: list[str]) -> pl.DataFrame:
+    ranks, remarks = ranks_of(view, found, baseline, intervals=True)
+    notes += remarks
+    # A rank here comes only with relative skill.
+    ranked = {entry: rank for entry, rank in ranks.items() if rank.relative_skill is not None}
+    types = {"relative_skill": pl.Float64} | _INTERVALS
+    columns = {name: [getattr(ranked.get(entry), name, None) for entry in found.entries[ENTRY]] for name in types}
+    return pl.DataFrame(columns, types)
 
 
 def _in_order(table: pl.DataFrame) -> pl.DataFrame:

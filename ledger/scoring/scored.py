@@ -1,24 +1,24 @@
 """Each prediction's scores, with who made it, what it answers and what it may be ranked with."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from msgspec import Meta
 from numpy.typing import NDArray
 
-from ledger.asof import Conditions, Where, WhereOptions, coded, conditions_of, distinct, joined, meeting
+from ledger.asof import Conditions, coded, conditions_of, distinct, joined, meeting
 from ledger.core import View
 from ledger.errors import BadUsage, suggestion
-from ledger.options import Names, about, options_of, spelled
+from ledger.options import options_of, spelled
 from ledger.projections import Row
 from ledger.records import Task, written
 from ledger.scoring.cutoffs import as_claimed, by_then
 from ledger.scoring.evaluation_sets import in_last_rounds, with_least_share
 from ledger.scoring.like_with_like import LEVELS, scenario_columns, with_levels, without_unused_levels
 from ledger.scoring.metrics import USUAL_COVERAGE, Rules, with_metrics
-from ledger.scoring.pairs import PREDICTION, STATUS, Grading, loaded_for, pair
+from ledger.scoring.options import ScoringOptions
+from ledger.scoring.pairs import PREDICTION, STATUS, loaded_for, pair
 from ledger.scoring.remarks import remarks
 from ledger.scoring.rounds import ROUND_COLUMNS
 from ledger.scoring.scales import scale_named
@@ -44,31 +44,6 @@ PRIMARY = {
 }
 HIGHER_IS_BETTER = ("accuracy",)
 _WHO = ("model", "provider", "producer")
-
-
-class GroupOptions(Grading, frozen=True, kw_only=True):
-    by: Annotated[Names, about("Group by these fields, as well as by model, task and output type.", "FIELD,…")] = ()
-    where: Annotated[Where | None, WhereOptions] = None
-
-
-class ScoringOptions(GroupOptions, frozen=True, kw_only=True):
-    """The options of every read that scores forecasts."""
-
-    transform: Annotated[
-        str | None,
-        about("Score forecasts and outcomes on this scale.", "log1p|sqrt|log+OFFSET", example="log1p"),
-    ] = None
-    last_rounds: Annotated[
-        Annotated[int, Meta(ge=1)] | None, about("Only each task's last N rounds, up to the latest with a forecast.")
-    ] = None
-    min_share: Annotated[
-        Annotated[float, Meta(ge=0, le=1)] | None,
-        about("Leave out models that submitted less than this share of the cases.", "SHARE", example=0.75),
-    ] = None
-    rank_by: Annotated[
-        Literal["wis", "ae_median", "crps", "rps", "brier", "log_score", "mae", "mse", "accuracy"] | None,
-        about("The primary score, where an output type has it. Relative skill and ranks follow it."),
-    ] = None
 
 
 class Contest(NamedTuple):
@@ -203,12 +178,12 @@ def scored(
     return Scored(frame, entries, scope, entrant, fields, notes, numbers, rules)
 
 
-def check_baseline(view: View, baseline: str) -> None:
+def check_baseline(view: View, baseline: str, option: str = "baseline") -> None:
     """Refuse a baseline that has no prediction at all, which is probably a slip."""
     models = as_claimed(view).timeline("prediction").history(["model"])["model"].unique().sort().to_list()
     if baseline not in models:
         hint = suggestion(baseline, models)
-        raise BadUsage(f"{spelled('baseline')}: no prediction has the model {baseline!r}{by_then(view)}. {hint}")
+        raise BadUsage(f"{spelled(option)}: no prediction has the model {baseline!r}{by_then(view)}. {hint}")
 
 
 def _shown(frame: pl.DataFrame, who: Conditions) -> pl.Expr:

@@ -4,7 +4,7 @@ The rules come first. `versions_to_score` applies them at one decision, and `beh
 """
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -12,10 +12,9 @@ from ledger.asof import ADMITTED, IS_LAST, STANDS, WEAK, coded, distinct, joined
 from ledger.core import View
 from ledger.records import DAY, Task
 from ledger.scoring.cutoffs import CASE, QUESTION, REVEALED
+from ledger.scoring.options import Eligible
 from ledger.scoring.releases import CLAIM, CLAIMS_TRUSTED_CLOCK, SAME_CUTOFF, revelations
 from ledger.scoring.rounds import CLOSES, DUE, PROSPECTIVE, with_terms
-
-Eligible = Literal["cutoff", "deadline"]
 
 HINDSIGHT = "_hindsight"  # Whether a prediction is left out for coming after its cutoff.
 OVERDUE = "_overdue"  # Whether it is left out for coming after its deadline.

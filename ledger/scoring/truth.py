@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 import msgspec
 import polars as pl
@@ -14,8 +13,7 @@ from ledger.options import Names, comma_list, spelled
 from ledger.records import Task
 from ledger.scoring.cutoffs import CASE as CASE, QUESTION as QUESTION, as_claimed, by_then
 from ledger.scoring.leakage import leakage_of
-
-Truth = Literal["oracle", "time-series"]
+from ledger.scoring.options import Truth
 
 OBSERVED, OBSERVED_LABEL = "_observed", "_observed_label"  # The number and the label that grade a question.
 OUTCOME_ID = "_outcome_id"
