@@ -1,12 +1,19 @@
 """The output of MTEB: a file for each task, in a folder for the model and its revision."""
 
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from ledger.kit import Adapter, lazy
 
 from ..result_options import RunOptions, json_keys
 
 META = "model_meta.json"
+
+
+class Options(RunOptions, kw_only=True, frozen=True):
+    metrics: Annotated[list[str] | str, Meta(description="Only these metrics, such as main_score.")] = ""
 
 
 def recognise(path: Path) -> bool:
@@ -25,5 +32,5 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     beside=model_file,
-    import_options=RunOptions,
+    import_options=Options,
 )

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ledger import Refused
-from ledger.kit import Fields, ImportJob, Reported, digest_of, located, read_bytes
+from ledger.kit import Fields, ImportJob, Reported, comma_list, digest_of, listing, located, read_bytes
 
-from ..result_options import RunOptions
 from ..result_runs import Part, expecting, import_run, json_object, number, own_clock
-from . import META, model_file
+from . import META, Options, model_file
 
 _UNSAID = re.compile(r"|main|external|unknown|none|no_(revision|model_name)\w*|.*not.(available|applicable)", re.I)
 _REVISION_FOLDER = re.compile(r"[0-9a-f]{40}|external|no_revision\w*")
@@ -19,7 +18,7 @@ _NOT_METRIC = re.compile(r"(?i)nauc_.*|.*_(threshold|stderr|std)|evaluation_time
 _DISTANCES = {"cos_sim": "cosine"} | {name: name for name in ("euclidean", "manhattan", "dot", "max", "similarity")}
 
 
-def read(job: ImportJob, path: Path, options: RunOptions) -> None:
+def read(job: ImportJob, path: Path, options: Options) -> None:
     files = {each: read_bytes(each) for each in (path, *model_file(path))}
     job.claimed.update(path.with_name(name).resolve() for name in (META, "run_settings.jsonl"))
     log = json_object(files[path])
@@ -32,7 +31,12 @@ def read(job: ImportJob, path: Path, options: RunOptions) -> None:
         reports = [report for split, scores in _subsets(log) for report in _reports(log, split, scores, shared)]
     if not reports:
         raise Refused("the file holds no result")
-    import_run(job, "mteb", files, reports, options)
+    wanted = comma_list(options.metrics)
+    if chosen := [report for report in reports if not wanted or report.fields["metric"] in wanted]:
+        import_run(job, "mteb", files, chosen, options)
+    else:
+        names = sorted({report.fields["metric"] for report in reports})
+        job.finding("Passed over, with none of --metrics", str(path), f"it has {listing(names)}")
 
 
 def _said(value: object) -> str | None:

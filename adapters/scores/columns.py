@@ -56,10 +56,11 @@ class Columns:
         self._table, self._options = table, options
         self._left = list(table.columns)
         self.fields: dict[str, list[Any]] = {}
+        needed = NEEDED | {name: (column,) for name, column in chosen.items()}
         for name in ("model", "task", "metric"):
-            if column := self._take((chosen[name],) if name in chosen else NEEDED[name]):
+            if column := self._take(needed[name]):
                 self.fields[name] = table.names(column).replace("", None).to_list()
-        for name, spellings in (_TEXT | {"value": NEEDED["value"]} | _NUMBERS | _COUNTS).items():
+        for name, spellings in (_TEXT | {"value": needed["value"]} | _NUMBERS | _COUNTS).items():
             if column := self._take(spellings):
                 self.fields[name] = self._cells(name, column)
         for name, words in _WORDS.items():

@@ -16,6 +16,7 @@ from ledger.kit import (
     Reported,
     canonical_json,
     digest_of,
+    first_column,
     listing,
     located,
     parse_record,
@@ -42,6 +43,8 @@ def read(job: ImportJob, path: Path, options: TableRunOptions) -> None:
     table = read_table(content, NEEDED_NAMES, reading)
     named = {"model": options.model, "metric": options.metric}
     chosen = {name: column for name, given in named.items() if given and (column := table.find(given))}
+    if "metric" in chosen and not first_column(table, NEEDED["value"]):
+        chosen["value"] = chosen.pop("metric")
     columns = Columns(table, reading, chosen)
     constants = {name: given for name, given in named.items() if name not in chosen} | {"task": options.task}
     constants["model"] = options.model_name or constants.get("model")
