@@ -15,7 +15,7 @@ from ledger.exchange import append_lines, superseding
 from ledger.exchange.adapter import able_to
 from ledger.records import UNINHERITED_FIELDS, fields_of
 from ledger.web.tokens import issue_token
-from tests.adapters import hubs
+from tests.adapters import harness_output, hubs
 from tests.studies import toy
 from tests.support import Clock, outcome, real_clock, run
 from tests.web.servers import serving
@@ -127,6 +127,12 @@ SAMPLES = {
     "hubverse downloads": hub_downloads,
     "lm-eval": lambda _: each(RUNS),
     "inspect": inspect_log,
+    "lighteval": lambda folder: each([harness_output.lighteval(folder, {"t|0": [1, 0]})]),
+    "helm": lambda folder: each([harness_output.helm(folder, [[1, 0]])]),
+    "mteb": lambda folder: each([harness_output.mteb(folder, {"en": {"main_score": 0.5}})], model_name="m"),
+    "scores": lambda folder: each(
+        [written(folder / "a.csv", "model,task,metric,value\nm,t,acc,1\nm,t,acc,0\nm,u,acc,\n")]
+    ),
     "item-scores reruns": lambda folder: scores(folder, None, None, None),
     "item-scores superseding": lambda folder: scores(folder, None, "better", "best"),
     "item-scores always-superseding": lambda folder: scores(folder, "good", "better", "best"),
