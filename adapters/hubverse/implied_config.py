@@ -31,16 +31,16 @@ _ADMIN = {
 def implied_config(predictions: pl.DataFrame, view: View) -> dict[str, bytes]:
     """Configuration files that list what the predictions hold."""
     task_ids = list(dict.fromkeys(("target", *label_names(predictions))))
+    declared = {task.task: task for task in view.declarations("task")}
     round_column = next(
         (
             name
-            for name in _ROUND_COLUMNS
+            for name in (*(field for task in declared.values() for field in task.round_fields), *_ROUND_COLUMNS)
             if name in task_ids and all(_ROUND_ID.fullmatch(text or "") for text in predictions[name].unique())
         ),
         None,
     )
     by_task = predictions.partition_by("_task", as_dict=True)
-    declared = {task.task: task for task in view.declarations("task")}
     made = view.timeline("prediction").arrivals(["_fact", "_available"]).group_by("_fact").min()["_available"]
     days = [timestamp(time)[:10] for time in made.unique()] or ["1970-01-01"]
     round_ = {
@@ -63,13 +63,18 @@ def _model_task(task: Task, rows: pl.DataFrame, task_ids: list[str]) -> dict[str
     output_types = {
         name: _output_type(name, alike) for (name,), alike in rows.partition_by("_output_type", as_dict=True).items()
     }
+    is_ordinal = bool(task.categories) and "pmf" in output_types
+    if is_ordinal:
+        ids = output_types["pmf"]["output_type_id"]
+        ids["required"] = list(dict.fromkeys((*task.categories, *(ids["required"] or ()))))
+    unordered = "nominal" if output_types.keys() == {"pmf"} else "continuous"
     values = {name: rows[name].unique().sort(nulls_last=True).drop_nulls().to_list() for name in task_ids}
     metadata = {
         "target_id": target_id(task.task),
         "target_name": (task.name or task.task)[:_LONGEST_NAME],
         "target_units": (task.unit or "not stated")[:_LONGEST_NAME],
         "target_keys": {"target": task.task},
-        "target_type": "nominal" if output_types.keys() == {"pmf"} else "continuous",
+        "target_type": "ordinal" if is_ordinal else unordered,
         "is_step_ahead": False,
     }
     return {

@@ -63,6 +63,17 @@ def test_all_published_scores(flusight_db):
     assert checked == 1120
 
 
+def test_files_that_missed_their_deadline(hub):
+    in_time = ("n", "pending", "outcome_missing", "outcome_withdrawn", "unscorable")
+    rows = score(hub.view(), eligible="deadline", by="reference_date").rows()
+    files = grouped(rows, "model", "reference_date")
+    late = [model for (model, _), file in files if not any(row[name] for row in file for name in in_time)]
+    for row in expected("deadline_counts"):
+        # One of its late files was deleted, and another came after the 23:00 that only the hub's README gives.
+        unseen = 2 if row["model_id"] == "UGuelph-CompositeCurve" else 0
+        assert late.count(row["model_id"]) == int(row["first_commit_after_nominal_deadline"]) - unseen
+
+
 def check_leaderboard(scores, rows):
     ours = {row["model"]: [row[name] for name in (*METRICS, "relative_wis")] for row in scores.rows() if row["n"]}
     assert ours == {row["model_id"]: near(row, *METRICS, "relative_wis") for row in rows}
