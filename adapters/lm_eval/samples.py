@@ -44,6 +44,8 @@ def readings(rows: Sequence[Part], metric: str, aggregation: str, config: Part) 
             yield _with_answers(items, rows, metric, config)
     elif not all(isinstance(value, list) for value in values):
         return
+    elif all(len(value) == 2 for value in values) and aggregation == "brier_score":
+        yield replace(items, scores=[_brier_score(*value) for value in values])
     elif all(len(value) == 2 for value in values) and re.search("perplexity|bits_per_byte", named):
         scores, weights = ([float(value[side]) for value in values] for side in (0, 1))
         per_byte = "bits_per_byte" in named
@@ -56,6 +58,12 @@ def readings(rows: Sequence[Part], metric: str, aggregation: str, config: Part) 
     elif all(isinstance(part, bool) for value in values for part in value):
         scores, weights = ([float(count(value)) for value in values] for count in (sum, len))
         yield replace(items, scores=scores, weights=weights, aggregation="ratio")
+
+
+def _brier_score(gold: int | str, chances: list[float] | str) -> float:
+    """A samples file has the probabilities as numpy prints them."""
+    listed = chances.strip("[]").split() if isinstance(chances, str) else chances
+    return sum((float(chance) - (at == int(gold))) ** 2 for at, chance in enumerate(listed))
 
 
 def _doc_hash(doc: object) -> str:

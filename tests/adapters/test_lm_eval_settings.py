@@ -140,6 +140,7 @@ def test_predicting_only_gives_no_value_and_yields_to_a_scored_run(book, entry):
         ("perplexity", [-1.0, -3.0], math.exp(2)),
         ("word_perplexity", [(-2.0, 1), (-4.0, 2)], math.exp(2)),
         ("bits_per_byte", [(-2.0, 1), (-4.0, 2)], 2 / math.log(2)),
+        ("brier_score", [(0, "[0.5 0.5]"), (1, [0.0, 1.0])], 0.25),
         ("mcc", [(0, 0), (1, 1)], 1.0),
     ],
 )
