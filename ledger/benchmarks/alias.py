@@ -33,8 +33,7 @@ def alias(book: Ledger, old: str, new: str, *, reason: str, dry_run: bool = Fals
                 raise Refused(f"{old} has no alias to withdraw. To rename it, give another name")
             return book.retract(str(held.id), reason=reason, **clock)
         record = Alias(**scope._asdict(), **_target(new, {one.model for one in known}), provider=view.provider)
-        covered = filter(scope.covers, known)
-        if held and held.content() == record.content() and not any(models.current(one) == one for one in covered):
+        if held and held.content() == record.content() and not models.is_overruled(scope):
             return Appended.repeat(view.find(str(held.id))[0])
         last = view.horizon.current(view.history(record))
         links = {"replaces": [view.events([last.position])[0].id]} if last else {}

@@ -213,6 +213,8 @@ def _chosen(models: Models, cells: Sequence[Cell], options: CompareOptions) -> l
 
 def _reference(models: Models, name: str, present: set[Variant]) -> Variant:
     refs = models.require(name, present)
+    # A name alone is the label of the model with no revision and the fewest settings, and no other name selects that.
+    refs = [one for one in refs if one.revision is None] or refs
     is_one_revision = len({one[:2] for one in refs}) == 1
     if is_one_revision and (plain := plainest([one.variant for one in refs])):
         return refs[0]._replace(variant=plain[0])

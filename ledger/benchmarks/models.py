@@ -1,7 +1,7 @@
 """The models of a view: what each is called there, after aliases, and which of them a name selects."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TypeVar
 
@@ -22,7 +22,7 @@ class Models:
 
     def __init__(self, view: View) -> None:
         self._view, self._all = view, view.state(Result)
-        found = sorted(view.state(Alias).found, key=lambda pair: pair[1].order)
+        found = sorted(view.state(Alias).found, key=lambda pair: (pair[1].available, pair[1].position))
         self.aliases: dict[Variant, Alias] = {Variant.of(event.record): event.record for event, _ in found}
         self._age = {scope: at for at, scope in enumerate(self.aliases)}
         self._trails: dict[Variant, list[Variant]] = {}
@@ -50,6 +50,11 @@ class Models:
                 trail.append(following)
             self._trails[start] = trail
         return self._trails[start]
+
+    def is_overruled(self, scope: Variant) -> bool:
+        """Whether its alias leads into a circle, and so not to the name that it gives."""
+        trail = self._trail(scope)
+        return trail[-1] in trail[:-1] and trail[-1] != trail[1]
 
     def _alias_for(self, one: Variant) -> Variant | None:
         """The narrowest alias that changes its name."""
@@ -125,3 +130,9 @@ def _under(alias: Alias, one: Variant) -> Variant:
     if not given or (own and (given in own.split("+") or step_of(own) == step_of(given) is not None)):
         return one._replace(model=alias.name)
     return Variant(alias.name, f"{given}+{own}" if own else given, one.variant)
+
+
+def renamer(view: View) -> Callable[[Named], Named] | None:
+    """What `state` and `diff` rename records with, if the view has an alias."""
+    models = Models(view)
+    return models.renamed if models.aliases else None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
-from ledger.benchmarks.result import CELL_FIELDS, Kind, Method, Result, Share, complete_cell
+from ledger.benchmarks.result import CELL_FIELDS, RENAMER, Kind, Method, Result, Share, complete_cell
 from ledger.benchmarks.variants import Variant
 from ledger.errors import Refused
 from ledger.records import Count, Digest, Fields, Name, Record
@@ -25,6 +25,7 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
         *("revision", "revision_ref", "method", "unit", "higher_is_better", "results", "scans", "claims"),
         "run",
     )
+    renamed_fields, renamed_by = ("model", "revision", "model_ref", "revision_ref"), RENAMER
     derived_fields = ("p_holm", "family_size", "verdict", "review", "stale")
     derived_by = "ledger.benchmarks.verdicts:derived_columns"
 
@@ -145,6 +146,7 @@ class Scan(Record, tag="scan", kw_only=True, frozen=True):
     """That one of a model's training corpora was searched for one task's items. `receipt` says what was found."""
 
     key_fields = ("model", "revision", "variant", "task", "corpus")
+    renamed_fields, renamed_by = ("model", "revision"), RENAMER
     detail_fields = ("corpus", "receipt", "receipt_sha256")
 
     model: Name

@@ -13,7 +13,7 @@ from msgspec.structs import fields as struct_fields, replace
 
 from ledger.benchmarks.known_metrics import known_direction
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
-from ledger.benchmarks.settings import MODEL_SETTINGS, TASK_SETTINGS, safe_settings, settings_text
+from ledger.benchmarks.settings import MODEL_SETTINGS, TASK_SETTINGS, names_setup, safe_settings, settings_text
 from ledger.errors import Refused, located, suggestion
 from ledger.records import (
     Contender,
@@ -43,6 +43,7 @@ CELL_FIELDS = (
 )
 
 _SHORTEST_COMMIT = 7
+RENAMER = "ledger.benchmarks.models:renamer"
 _STEP = re.compile(r"(?:^|[-_/+])(?:(?:global_?)?step|checkpoint|ckpt|iter(?:ation)?)[-_]?(\d{1,15})(?:$|[-_/+])")
 _SETTINGS = (("model_settings", "variant", MODEL_SETTINGS), ("task_settings", "setup", TASK_SETTINGS))
 _FROM_VALUE = ("lower", "upper", "method", "stderr")
@@ -130,6 +131,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     """One run's value for a cell, or the state that says why it has none."""
 
     key_fields = (*CELL_FIELDS, "rerun")
+    renamed_fields, renamed_by = ("model", "revision", "step"), RENAMER
     detail_fields = (
         *("method", "stderr", "higher_is_better", "n_population", "n_selected", "reference", "subtasks", "items"),
         *("texts", "items_sha256", "ids_sha256", "runner_sha256", "base_items", "base_sha256", "patches", "claims"),
@@ -268,7 +270,8 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     @property
     def label(self) -> str:
         """Its model, task and metric, for messages."""
-        return f"{self.model} on {self.task} {metric_label(self.metric, self.filter)}".strip()
+        step, variant = "" if self.step is None else f"@{self.step}", f"+{self.variant}" if self.variant else ""
+        return f"{self.model}{step}{variant} on {self.task} {metric_label(self.metric, self.filter)}".strip()
 
     def fingerprint(self) -> str:
         """A digest that is equal for two results that say the same, whichever run gave them or holds the cell."""
@@ -291,7 +294,16 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
             return False
         if other.protocol is None and other.limit is None:
             other = replace(other, protocol=DEFAULT_PROTOCOL)
-        return all(getattr(self, name) in (None, getattr(other, name)) for name in CELL_FIELDS)
+        exact = (name for name in CELL_FIELDS if name not in ("variant", "setup"))
+        same = all(getattr(self, name) in (None, getattr(other, name)) for name in exact)
+        return same and all(self._leaves_room_for(other, settings, key) for settings, key, _ in _SETTINGS)
+
+    def _leaves_room_for(self, other: Self, settings: str, key: str) -> bool:
+        """Recorded settings say everything, and a result that has none recorded is not known to differ."""
+        ours, theirs = getattr(self, key), getattr(other, key)
+        if getattr(self, settings) is None:
+            return names_setup(ours, theirs)
+        return bool(ours == theirs or (theirs is None and getattr(other, settings) is None))
 
     def repeats(self, stored: Self) -> bool:
         said = self

@@ -164,5 +164,5 @@ def is_unrecorded_setup(old: str | None, setup: str | None) -> bool:
 
 
 def names_setup(name: str | None, setup: str | None) -> bool:
-    """Whether a placeholder's or a suite's setup stands for this one. What it leaves unsaid matches anything."""
+    """Whether the setup or variant in a placeholder or a suite stands for this one. It may leave parts unsaid."""
     return name is None or has_parts(setup, name) or is_unrecorded_setup(name, setup)

@@ -82,7 +82,9 @@ def selected(name: str, variants: Iterable[Variant]) -> list[Variant]:
         typed = settings_typed(name, model, revision)
         if typed is not None:
             found += [Variant(model, revision, variant) for variant in _with_settings(typed, siblings)]
-    return sorted(found, key=lambda one: one.order)
+    # The label of a variant that has no revision gives none, and does not mean any.
+    unrevised = [one for one in found if one.revision is None and name != one.model]
+    return sorted(unrevised or found, key=lambda one: one.order)
 
 
 def _with_settings(typed: str, siblings: Collection[str | None]) -> Collection[str | None]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import replace
+
 from ledger.asof import Conditions, Horizon, are_few, check_fields, find_histories, matches, weak_clock_note
 from ledger.core.answer import Receipt, Streamed, aligned
 from ledger.projections import PROVENANCE, Index, Layout, Row, Version, content_fields, key_row, version_row
@@ -42,11 +44,17 @@ class State(Streamed[R]):
         self._index, self._layout, self._horizon, self._conditions = index, layout, horizon, conditions
         self._key_conditions = layout.on_key(conditions)
         self._explain, self._timeline, self._derive = explain, timeline, derive
+        self._sought = conditions
+        self._rename: Callable[[R], R] | None = None
+
+    def show_renamed(self, rename: Callable[[R], R], sought: Conditions) -> None:
+        """Before it is read, give its records other names. The conditions test those, and only `sought` the keys."""
+        self._rename, self._sought = rename, sought
 
     @cached_property
     def histories(self) -> list[list[Version]]:
         """Every version that the view has received of the facts that may meet the conditions."""
-        histories = find_histories(self._index, self._layout, self._conditions)
+        histories = find_histories(self._index, self._layout, self._sought)
         return [received for history in histories if (received := self._horizon.received(history))]
 
     @property
@@ -95,6 +103,8 @@ class State(Streamed[R]):
 
     def _meeting(self, versions: list[Version], conditions: Conditions) -> Found:
         found = self._index.with_events(versions, self._layout.type)
+        if self._rename:
+            found = [(replace(event, record=self._rename(event.record)), version) for event, version in found]
         return [pair for pair in found if not conditions or matches(self._row(*pair), conditions)]
 
     @cached_property
@@ -138,7 +148,7 @@ class State(Streamed[R]):
 
     def to_polars(self) -> "pl.DataFrame":
         """The same rows, in the same order. A prediction's quantiles or samples become two lists."""
-        if self._explain or self._layout.record_class.derived_by:
+        if self._explain or self._rename or self._layout.record_class.derived_by:
             return super().to_polars()
         timeline = self._timeline()
         # A few facts are quicker to convert than a whole type's columns are to load.

@@ -33,6 +33,9 @@ class Record(Struct, kw_only=True, frozen=True, omit_defaults=True, forbid_unkno
     # Columns that `state` works out in each view, and the `module:function` of a view that gives them by id.
     derived_fields: ClassVar[tuple[str, ...]] = ()
     derived_by: ClassVar[str] = ""
+    # Fields that a view may show under other names, and the `module:function` of a view whose answer, if any, renames.
+    renamed_fields: ClassVar[tuple[str, ...]] = ()
+    renamed_by: ClassVar[str] = ""
     # It changes how the file itself behaves, so a token cannot write it.
     owner_only: ClassVar[bool] = False
 

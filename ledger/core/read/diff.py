@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ledger.asof import Conditions, WhereOptions, conditions_of, matches
 from ledger.core.answer import Answer, aligned
+from ledger.core.read.names import Renaming, renaming_of
 from ledger.core.view import View
 from ledger.core.write.entries import differences
 from ledger.errors import BadUsage
@@ -101,7 +103,8 @@ def diff(view: View, options: DiffOptions) -> Diff:
         before, after = view.at(start), view.at(end)
     view = max(before, after, key=lambda side: (side.horizon.as_of, side.horizon.position))
 
-    conditions = conditions_of(options.where)
+    asked, renaming = conditions_of(options.where), renaming_of(view, type)
+    conditions = renaming.on_stored(asked) if renaming else asked
     if conditions or view.state(type).has_few_facts:
         moves = _moves_by_row(view, before, after, type, conditions)
         # One end may have no fact with these fields yet.
@@ -111,7 +114,19 @@ def diff(view: View, options: DiffOptions) -> Diff:
         moves = _moves_by_column(before, after, type)[0]
         notes = [note for side in (before, after) for note in side.timeline(type).notes()]
     changes = _changes(view, after, type, moves)
+    if renaming:
+        changes = _renamed(changes, renaming, {name: asked[name] for name in asked.keys() - conditions.keys()})
     return Diff(changes, after.receipt, list(dict.fromkeys(notes)), view.layout(type).key_columns)
+
+
+def _renamed(changes: list[Change], renaming: Renaming, on_names: Conditions) -> list[Change]:
+    """Both ends have the later one's names, so that a new name is no change in a fact."""
+    kept = []
+    for change in changes:
+        old, new = (record and renaming.apply(record) for record in (change.old, change.new))
+        if matches({name: getattr(old or new, name) for name in on_names}, on_names):
+            kept.append(replace(change, old=old, new=new))
+    return kept
 
 
 def diff_summary(before: View, after: View, type: str, most: int) -> DiffSummary:

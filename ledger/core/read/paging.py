@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from ledger.asof import Conditions
 from ledger.core.answer import Receipt, aligned
+from ledger.core.read.names import renaming_of
+from ledger.core.read.state import state as current_state
 from ledger.core.view import View
 from ledger.projections import Row, version_row
 
@@ -27,10 +29,10 @@ def slice_of(columns: list[str], rows: list[Row], notes: Sequence[str], start: i
 
 
 def state_slice(view: View, type: str, where: Conditions, start: int, limit: int, *, explain: bool = False) -> Slice:
-    """The same rows as `view.state`. Of many facts, the columns choose the rows, and only those are read."""
+    """The same rows as `state`. Of many facts, the columns choose the rows, and only those are read."""
     layout = view.layout(type)
-    state = view.state(type, where, explain=explain)
-    if explain or layout.record_class.derived_by or state.has_few_facts:
+    state = current_state(view, type, where=where, explain=explain)
+    if explain or layout.record_class.derived_by or renaming_of(view, type) or state.has_few_facts:
         return slice_of(*state.table(), state.notes, start, limit)
     timeline, end = view.timeline(type), start + limit
     positions = timeline.current(["position"], where)["position"]

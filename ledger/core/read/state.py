@@ -2,7 +2,8 @@
 
 from typing import Annotated, Any
 
-from ledger.asof import WhereOptions
+from ledger.asof import WhereOptions, conditions_of
+from ledger.core.read.names import renaming_of
 from ledger.core.state_answer import State
 from ledger.core.view import View
 from ledger.options import about, takes
@@ -17,4 +18,7 @@ class StateOptions(WhereOptions, frozen=True):
 @takes(StateOptions)
 def state(view: View, options: StateOptions) -> State[Any]:
     """The current version of each fact of a type."""
-    return view.state(options.type, options.where, explain=options.explain)
+    found = view.state(options.type, options.where, explain=options.explain)
+    if renaming := renaming_of(view, options.type):
+        found.show_renamed(renaming.apply, renaming.on_stored(conditions_of(options.where)))
+    return found
