@@ -17,11 +17,12 @@ SECTIONS = {
         "log": ("ask", "List the events in order of arrival."),
         "sql": ("ask", "Run a read-only SQL query."),
         "score": ("score", "Score predictions against outcomes."),
+        "revisions": ("revisions", "Show how outcomes were revised, and what that did to the ranks."),
         "calibration": ("score", "Show how often outcomes fell where forecasts said they would."),
     },
     "Benchmarks": {
         "leaderboard": ("benchmarks", "Show each model's result on each task, with intervals."),
-        "compare": ("benchmarks", "Test the differences between models on the same items."),
+        "compare": ("benchmarks", "Test the differences between models on the same items or cases."),
         "review": ("write", "Accept or reject a model comparison or a submission."),
         "contamination": ("benchmarks", "Scan a training corpus for benchmark items."),
         "direction": ("benchmarks", "Say whether a metric is better higher or lower."),

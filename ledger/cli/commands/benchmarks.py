@@ -7,17 +7,7 @@ from typing import Any, Literal
 import click
 from msgspec.structs import replace
 
-from ledger.benchmarks import (
-    Grid,
-    alias,
-    compare,
-    contamination,
-    import_hits,
-    leaderboard,
-    record_contrasts,
-    scan_corpus,
-    set_direction,
-)
+from ledger.benchmarks import Grid, alias, contamination, import_hits, record_contrasts, scan_corpus, set_direction
 from ledger.cli.options import (
     PATH,
     book_for_writing,
@@ -28,6 +18,7 @@ from ledger.cli.options import (
     writing_options,
 )
 from ledger.cli.output import Output, say_appended
+from ledger.comparisons import compare, is_of_forecasts, leaderboard, options_to_record
 from ledger.core import Answer, Ledger, View
 
 _CONTRAST_DETAILS = (
@@ -56,13 +47,14 @@ def leaderboard_command(view: View, output: Output, **options: Any) -> None:
     """Show each model's result on each task, with 95% intervals. Where there is no value, it shows why, if known.
 
     The table has a column for each model. The other formats have a row for each cell.
+    Forecasts have a row for each model, ranked by relative skill.
 
     \b
     Example:
       ledger leaderboard evals.db --where metric=acc --as-of 2026-11-05
     """
     standings = leaderboard(view, **options)
-    if output.format == "table":
+    if output.format == "table" and not is_of_forecasts(standings):
         output.rows(*Grid(standings).table())
         output.closing(standings)
     else:
@@ -76,9 +68,11 @@ def leaderboard_command(view: View, output: Output, **options: Any) -> None:
 def compare_command(
     view: View, more_models: tuple[str, ...], record: bool, dry_run: bool, output: Output, **options: Any
 ) -> None:
-    """Contrast models on the items that they share: model minus reference, its paired interval, and p-values.
+    """Contrast models on the items or cases that they share: model minus reference, its interval, and p-values.
 
-    `p_raw` is from a paired permutation test, and `p_holm` is adjusted over the family, which includes
+    For forecasts there is a ratio too, and intervals and tests come from blocks of whole rounds.
+
+    For benchmarks, `p_raw` is from a paired permutation test, and `p_holm` is adjusted over the family, which includes
     the contrasts recorded before. Only --record writes anything. Results of unlike setups are listed as
     not comparable, unless --across names the settings that differ.
 
@@ -91,9 +85,12 @@ def compare_command(
     options["models"] = [*options.get("models", ()), *more_models]
     if record:
         with book_for_writing() as book:
-            answer = record_contrasts(book, dry_run=dry_run, **options)
+            answer = record_contrasts(book, dry_run=dry_run, **options_to_record(view, options))
     else:
         answer = compare(view, **options)
+    if is_of_forecasts(answer):
+        output.answer(answer, ["higher_is_better", "block"])
+        return
     hidden = [name for name in _IF_THEY_VARY if len({getattr(row, name) for row in answer}) < 2]
     output.answer(_labelled(answer, output), [*_CONTRAST_DETAILS, *hidden])
 
