@@ -55,7 +55,6 @@ def _run_import(target: str, location: str) -> str | None:
 
 
 def _register() -> None:
-    import logging
     from pathlib import Path
 
     from anyio import to_thread
@@ -73,7 +72,8 @@ def _register() -> None:
             target = os.environ[VARIABLE]
             target = target if "://" in target else str(start / Path(target).expanduser())
             if problem := await to_thread.run_sync(record, target, data.log.location, abandon_on_cancel=True):
-                logging.getLogger(__name__).warning(problem)
+                # Inspect can hide or wrap what is logged, and this has a command to copy.
+                print(problem, file=sys.stderr)
 
 
 if os.environ.get(VARIABLE):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache, cached_property
 from statistics import fmean
 from typing import Any
 
@@ -54,7 +55,8 @@ class Scores:
         self._epochs: dict[str, list[Part]] = {}
         for sample in (sample for sample in samples if not sample.get("invalidation")):
             self._epochs.setdefault(id_text(sample["id"]), []).append(sample)
-        self._groups: dict[str, dict[str, set[str]]] = {}
+        # A grouped metric asks for these once for each group.
+        self.groups, self.items = cache(self._groups), cache(self._all_items)
 
         epochs, completed = config.get("epochs") or 1, results.get("completed_samples") or 0
         listed = (log["eval"].get("dataset") or {}).get("sample_ids") or ()
@@ -66,7 +68,7 @@ class Scores:
         needed = max(completed or results.get("total_samples") or 0, entry.get("scored_samples") or 0)
         self.are_all_there = len(samples) >= needed and not any(sample.get("invalidation") for sample in samples)
 
-    @property
+    @cached_property
     def are_shares(self) -> bool:
         """Whether every score that the scorer can give is from 0 to 1."""
         is_own = self._name == self.scorer and (self.scorer in _BOUNDED or self.scorer[:-1] in _BOUNDED)
@@ -74,15 +76,14 @@ class Scores:
         is_graded = all(isinstance(value, bool) or str(value) in _GRADES or str(value) in _WORDS for value in values)
         return is_own or is_graded or self._reducer.startswith(("pass_", "at_least"))
 
-    def groups(self, field: str) -> dict[str, set[str]]:
+    def _groups(self, field: str) -> dict[str, set[str]]:
         """The items that have each value of a metadata field."""
-        if field not in self._groups:
-            groups = self._groups[field] = {}
-            for item, (first, *_) in self._epochs.items():
-                groups.setdefault(str((first.get("metadata") or {}).get(field)), set()).add(item)
-        return self._groups[field]
+        groups: dict[str, set[str]] = {}
+        for item, (first, *_) in self._epochs.items():
+            groups.setdefault(str((first.get("metadata") or {}).get(field)), set()).add(item)
+        return groups
 
-    def items(self, key: str | None = None) -> Items | None:
+    def _all_items(self, key: str | None) -> Items | None:
         """Each scored item's score, or that under `key`, as Inspect reduced its epochs."""
         values = self._values(key or self._name)
         numbers = {item: list(map(_as_float, tries)) for item, tries in values.items()}

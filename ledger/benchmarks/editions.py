@@ -107,13 +107,16 @@ class Editions:
         """Withdraw what a later log of the run no longer has, such as a failure or a replaced scorer."""
         if not self._facts:
             return []
-        given, lines = {one.id for one in appended}, []
+        given, is_new = {one.id for one in appended}, any(one.new for one in appended)
+        lines = []
         for run, facts in self._read(self._book.view()).items():
             log, before = self._logs[run], self._facts.get(run, [])
             cells, newest = set(map(self._cell, log)), max(map(_rank, log))
             stood = {fact[-1].version.fact for fact in before if not fact[-1].version.withdraws}
             held = [one for fact in before for one in fact if one.result.log_id == log[0].log_id]
             for last, retraction in map(_ending, facts):
+                if retraction and not is_new:
+                    continue
                 if not retraction and last.version.fact not in stood:
                     # The log that has just arrived can itself be the earlier one.
                     later = [one.result for one in held if one.rank > newest and not one.version.withdraws]

@@ -32,5 +32,6 @@ if len(sys.argv) > 2:
     with Ledger(sys.argv[2]) as book:
         for log in logs:
             import_log(book, log)
-values = [metric.value for log in logs for score in log.results.scores for metric in score.metrics.values()]
+metrics = [metric for log in logs for score in log.results.scores for metric in score.metrics.values()]
+values = [metric.value for metric in metrics if metric.name != "stderr"]
 print(json.dumps({"statuses": [log.status for log in logs], "values": values, "loaded": loaded}))
