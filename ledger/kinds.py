@@ -12,5 +12,5 @@ RECORD_MODULES = (
 )
 
 # For a type whose rules need the rest of the ledger, the module whose `check_version(view, id)` each write calls.
-# The view holds the new version. Raising `Refused` undoes the transaction.
-WRITE_RULES = {"study": "ledger.studies.amendments"}
+# The view holds the new version. Raising `Refused` undoes the transaction, and what the rule appends joins it.
+WRITE_RULES = {"study": "ledger.studies.amendments", "fix": "ledger.benchmarks.fixes"}

@@ -13,6 +13,7 @@ from .compare import CompareOptions as CompareOptions, compare as compare, recor
 from .contamination import HIT_FREE_SUBSETS as HIT_FREE_SUBSETS, contamination as contamination
 from .directions import set_direction as set_direction
 from .estimates import value_of as value_of
+from .fixes import apply_fixes as apply_fixes
 from .item_tables import TRUTH as TRUTH, first_column as first_column
 from .items import (
     ITEM_COLUMNS as ITEM_COLUMNS,

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from ledger.asof import Conditions, Where, conditions_of, matches
 from ledger.benchmarks.directions import Directions
+from ledger.benchmarks.fixes import missed_fixes, unamended_notes
 from ledger.benchmarks.items import Items
 from ledger.benchmarks.models import Models
-from ledger.benchmarks.patches import TaskPatches, unamended_notes
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, PROTOCOLS, protocol_named
 from ledger.benchmarks.records import Document, Repeat
 from ledger.benchmarks.result import CELL_FIELDS, Patch, Result
@@ -132,10 +132,11 @@ def run_cells(view: View, run: str, where: Where | None = None) -> tuple[list[Ce
 
 def _cells(view: View, models: Models, events: Iterable[Event[Result]]) -> tuple[list[Cell], list[str]]:
     """With a note for each amendment of a task that some of them lack."""
-    patches, directions = TaskPatches(view), Directions(view)
+    events, directions = list(events), Directions(view)
+    missed = missed_fixes(view, [event.record for event in events], unrecorded=True)
     cells = [
-        Cell(view, event, patches.missed_by(event.record), directions.applied(models.renamed(event.record)))
-        for event in events
+        Cell(view, event, patches, directions.applied(models.renamed(event.record)))
+        for event, patches in zip(events, missed, strict=True)
     ]
     return cells, unamended_notes([(cell.result, cell.missed) for cell in cells])
 

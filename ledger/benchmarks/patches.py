@@ -1,15 +1,16 @@
-"""The rows of a patch, which items they reach, and which results a task's patch has not reached."""
+"""The rows of a patch, the items that they mean, and where another run holds those items."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
-import msgspec
 from msgspec import Struct
 
-from ledger.benchmarks.items import Items
-from ledger.benchmarks.result import Patch, Result, is_metric, is_model
-from ledger.core import View
-from ledger.errors import LedgerError, listing
+from ledger.benchmarks.identities import Identity
+from ledger.benchmarks.items import Label, label_text
+from ledger.benchmarks.models import Models
+from ledger.benchmarks.result import Result, is_metric
+from ledger.benchmarks.variants import Variant, selected
+from ledger.errors import Refused, listing
 
 
 class Change(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -22,71 +23,109 @@ class Change(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     subtask: str | None = None
     model: str | None = None
     metric: str | None = None
+    run: str | None = None
+    # For a choice whose text, such as 2, would be taken for a place among the choices.
+    gold_text: str | None = None
 
     def __post_init__(self) -> None:
-        if (self.score is not None) + (self.gold is not None) + self.drop != 1:
-            raise ValueError(f"item {self.item} needs exactly one of score, gold and drop")
+        if (self.relabels or self.score is not None) == self.drop or None not in (self.gold, self.gold_text):
+            raise ValueError(f"item {self.item} needs exactly one of score, gold and drop, or a gold with its score")
 
-    def is_for(self, result: Result) -> bool:
-        of_model = self.model is None or is_model(self.model, result.model, result.revision)
-        return of_model and (self.metric is None or is_metric(self.metric, result.metric, result.filter))
+    @property
+    def relabels(self) -> bool:
+        return self.gold is not None or self.gold_text is not None
 
-
-def rows_reached(changes: Iterable[Change], task: str, result: Result, items: Items) -> list[tuple[int, Change]]:
-    """Each change that applies, with its item's row. One that names no subtask is of `task`."""
-    subtasks = items.subtasks or [result.task] * len(items)
-    rows: dict[tuple[str, str], int] = {}
-    for ids in (items.names or items.ids, items.ids):
-        rows |= {key: row for row, key in enumerate(zip(subtasks, ids, strict=True))}
-    named = (((change.subtask or task, str(change.item)), change) for change in changes)
-    return [(rows[key], change) for key, change in named if key in rows and change.is_for(result)]
-
-
-class TaskPatches:
-    """The patches that were meant for every model on a task. A result that arrives later does not have them."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-        available = (
-            [one for one in history if one.earliest <= view.horizon.as_of] for history in view.state(Result).histories
+    def is_for(self, result: Result, models: Models) -> bool:
+        return (
+            (self.model is None or _is_named(self.model, Variant.of(result), models))
+            and (self.metric is None or is_metric(self.metric, result.metric, result.filter))
+            and (self.run is None or self.run in (result.run, result.rerun))
         )
-        revised = (version for history in available for version in history[1:])
-        # With each patch, the digests of the items that have it, by which a document's result can show that it does.
-        self._by_task: dict[tuple[str, str], dict[Patch, set[str | None]]] = defaultdict(dict)
-        for event in view.events([one.position for one in revised if view.horizon.admits(one)], Result):
-            result = event.record
-            for patch in (patch for patch in result.patches if patch.task):
-                self._by_task[result.task, result.kind].setdefault(patch, set()).add(result.items_sha256)
-
-    def missed_by(self, result: Result) -> list[Patch]:
-        patches = self._by_task.get((result.task, result.kind))
-        if not patches or result.value is None:
-            return []
-        had = {patch.artifact for patch in result.patches}
-        if result.claims:
-            had |= {patch.artifact for patch, digests in patches.items() if result.items_sha256 in digests}
-        missed = (patch for patch in patches if patch.artifact not in had and self._reaches(patch, result))
-        return sorted(missed, key=lambda patch: patch.code)
-
-    def _reaches(self, patch: Patch, result: Result) -> bool:
-        try:
-            changes = msgspec.json.decode(self._view.artifact(patch.artifact), type=list[Change])
-            if result.samples != "complete":
-                return any(change.is_for(result) for change in changes)
-            items = Items.decode(self._view.artifact(result.items or ""))
-        except LedgerError:
-            # With an artifact erased, nothing shows that the patch does not apply.
-            return True
-        return bool(rows_reached(changes, patch.task or "", result, items))
 
 
-def unamended_notes(missed: Sequence[tuple[Result, Sequence[Patch]]]) -> list[str]:
-    labels: dict[tuple[str | None, str], list[str]] = defaultdict(list)
-    for result, patches in missed:
-        for patch in patches:
-            labels[patch.task, patch.code].append(result.label)
-    return [
-        f"Not like for like: the amendment {code} of {task} is missing from {listing(names, 5, '; ')}. "
-        f"Run `ledger amend --task {task}` with the same patch, which applies wherever the items are complete"
-        for (task, code), names in labels.items()
-    ]
+def _is_named(name: str, one: Variant, models: Models) -> bool:
+    """Only a variant's label depends on the model's other variants, which are slow to find."""
+    return models.is_named(name, one) if "+" in name else bool(selected(name, {one, models.current(one)}))
+
+
+class Target(Struct, frozen=True, omit_defaults=True):
+    """A row of a patch, with the faulty item that it meant. `answer` is the one that its score was given for."""
+
+    change: Change
+    item: Identity
+    answer: Label = None
+
+    def reaches(self, result: Result, task: str) -> bool:
+        """Two tables may each have a subtask of one name, so outside the patch's own `task` only content counts."""
+        return bool(self.item.digest) or task == self.item.subtask or result.task in (task, self.item.subtask)
+
+    def gold_in(self, other: Identity) -> Label:
+        """The new label, as a run that holds the item spells it."""
+        given = self.change.gold_text or str(label_text(self.change.gold))
+        if isinstance(other.gold, list):
+            return label_text(given.split("|"))
+        if other.text_of(other.gold) is None:
+            return self._without_choices(given, other)
+        is_place = self.change.gold_text is None and (given.isdigit() or given not in self.item.content.choices)
+        if is_place and not self.item.content.choices and other.text_of(given):
+            return other.label_of(other.text_of(given) or "")
+        label = other.label_of((is_place and self.item.text_of(given)) or given)
+        if label is None:
+            raise Refused(f"{given!r} is none of its choices: {listing(other.content.choices, 9, '; ')}")
+        return label
+
+    def _without_choices(self, given: str, other: Identity) -> Label:
+        # Where a patch names a choice by its text, the run that it was made on knows the place.
+        if self.item.text_of(self.item.gold) and self.item.hash == other.hash and self.item.gold == other.gold:
+            return self.gold_in(self.item)
+        return given
+
+
+class RunItems:
+    """One result's items, found by content or by name."""
+
+    def __init__(self, items: Sequence[Identity]) -> None:
+        self.items = items
+        self._marked: dict[Hashable, list[int]] = defaultdict(list)
+        self._named: dict[tuple[str, str], int] = {}
+        for row, item in enumerate(items):
+            self._named[item.subtask, item.name] = row
+            for mark in filter(None, item.marks()):
+                self._marked[mark].append(row)
+        self._own_ids = dict(self._named)
+        self._named |= {(item.subtask, item.id): row for row, item in enumerate(items)}
+
+    def named(self, subtask: str, name: str) -> int | None:
+        """The row of the item with this id, its own id, or this digest of its content."""
+        if (subtask, name) in self._named:
+            return self._named[subtask, name]
+        return next(
+            (row for row, item in enumerate(self.items) if (item.subtask, item.digest) == (subtask, name)), None
+        )
+
+    def holding(self, targets: Sequence[Target]) -> list[tuple[int, Target]]:
+        """Each row that holds a target's item with the same fault, once for each row of the patch."""
+        found: dict[tuple[int, Change], Target] = {}
+        for target in targets:
+            for row in self._rows(target):
+                if target.item.agrees_with(self.items[row]):
+                    found.setdefault((row, target.change), target)
+        return [(row, target) for (row, _), target in found.items()]
+
+    def _rows(self, target: Target) -> Iterable[int]:
+        wanted = target.item
+        own, *by_content = (self._marked.get(mark, []) for mark in wanted.marks())
+        alike = [row for rows in by_content for row in rows]
+        if not target.change.relabels:
+            # A wrong label is wrong in every copy of an item, but to drop one copy is to keep the others.
+            place = wanted.copy, wanted.copies
+            alike = [row for row in alike if (self.items[row].copy, self.items[row].copies) == place]
+            return alike or own or self._by_id(wanted)
+        return own + alike or self._by_id(wanted)
+
+    def _by_id(self, wanted: Identity) -> list[int]:
+        """An id decides only where one side has no content."""
+        row = self._own_ids.get((wanted.subtask, wanted.name))
+        if row is None and not (wanted.name != wanted.id and any(item.name != item.id for item in self.items)):
+            row = self._named.get((wanted.subtask, wanted.id))
+        return [] if row is None or (wanted.digest and self.items[row].digest) else [row]

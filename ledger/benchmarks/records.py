@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
-from ledger.benchmarks.result import CELL_FIELDS, RENAMER, Kind, Method, Result, Share, complete_cell
+from ledger.benchmarks.result import CELL_FIELDS, RENAMER, Kind, Method, Patch, Result, Share, complete_cell
 from ledger.benchmarks.variants import Variant
 from ledger.errors import Refused
 from ledger.records import Count, Digest, Fields, Name, Record
@@ -191,6 +191,31 @@ class Repeat(Record, tag="repeat", kw_only=True, frozen=True):
     version: Name
 
 
+class Fix(Record, tag="fix", kw_only=True, frozen=True):
+    """A patch that stands for every run of a task. `ledger amend --task` records it, and a retraction withdraws it."""
+
+    key_fields = ("task", "fix", "artifact")
+    detail_fields = ("artifact", "sha256", "targets")
+
+    task: Name
+    # The code of its amendments.
+    fix: Name
+    # The patch's rows, and the items that they meant.
+    artifact: Digest
+    sha256: Digest
+    targets: Digest
+    # The task that was named, where `task` is a subtask of it.
+    group: Name | None = None
+
+    def artifacts(self) -> tuple[str, ...]:
+        return self.artifact, self.targets
+
+    @property
+    def patch(self) -> Patch:
+        """What a result that has this fix lists among its patches."""
+        return Patch(self.fix, self.artifact, self.sha256, self.task)
+
+
 # Only bench50's documents use the types below. They are here so that a ledger can be read without that adapter.
 class SuiteTask(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What a suite says of one task."""
@@ -259,4 +284,15 @@ class Document(Record, tag="document", kw_only=True, frozen=True):
     contrasts: tuple[Name, ...] = ()
 
 
-RECORD_TYPES: tuple[type[Record], ...] = (Result, Contrast, Family, Scan, Suite, Document, Repeat, Alias, Direction)
+RECORD_TYPES: tuple[type[Record], ...] = (
+    Result,
+    Contrast,
+    Family,
+    Scan,
+    Suite,
+    Document,
+    Repeat,
+    Fix,
+    Alias,
+    Direction,
+)

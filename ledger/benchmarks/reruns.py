@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ledger.benchmarks.cells import grouped, model_and_task
 from ledger.benchmarks.editions import Editions
-from ledger.benchmarks.patches import TaskPatches, unamended_notes
+from ledger.benchmarks.fixes import apply_fixes
 from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
 from ledger.core import Appended, Ledger, SetAside, StillVoid, View
@@ -36,8 +36,8 @@ def append_results(book: Ledger, results: list[Result], supersede: str | None) -
     if any(one.new for one in own + others) and (had_results or any(result.is_placeholder for result in results)):
         others += _retract_answered(book, results)
     new = [(result, appended) for result, appended in zip(results, own, strict=True) if appended.new]
-    patches = TaskPatches(book.view())
-    notes = unamended_notes([(result, patches.missed_by(result)) for result, _ in new])
+    amended, notes = apply_fixes(book, own + others)
+    others += amended
     waiting = [result for result, appended in new if isinstance(appended, SetAside)]
     reruns = [result.label for result in waiting if not supersede and not result.is_placeholder]
     unneeded = [result.label for result in waiting if result.is_placeholder]

@@ -46,17 +46,28 @@ def superseding(
     """`append` takes whether it is a dry run. What the supersessions append follows what it does."""
     if not supersede and reason is None:
         with book.reviving(revive):
-            return append(dry_run)
+            appended = append(dry_run)
+        return appended if dry_run else _with_fixes(book, appended)
     from ledger.benchmarks import supersede_reason, take_cells
 
     why = supersede_reason(supersede, reason) or ""
     with book.reviving(revive), book.transaction(dry_run=dry_run):
         appended = append(False)
-        taken = take_cells(book, appended, why)
+        taken = _with_fixes(book, appended + take_cells(book, appended, why))[len(appended) :]
     # None of them is left waiting as a rerun.
     return [
         Appended(*msgspec.structs.astuple(each)) if isinstance(each, SetAside) else each for each in appended
     ] + taken
+
+
+def _with_fixes(book: Ledger, appended: list[Appended]) -> list[Appended]:
+    """These, and then the amendments of any results among them that their tasks' fixes reach."""
+    if not any(each.type == "result" and each.operation in ("record", "supersede") for each in appended):
+        return appended
+    from ledger.benchmarks import apply_fixes
+
+    with book.transaction():
+        return appended + apply_fixes(book, appended)[0]
 
 
 def one_record(data: bytes, zone: str | None = None) -> dict[str, Any]:

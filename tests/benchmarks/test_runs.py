@@ -47,12 +47,12 @@ def test_a_result_that_lacks_its_tasks_amendment_is_flagged_wherever_it_is_compa
     assert flags(book) == {"early": "amended", "late": "amended", "short": None}
 
 
-def test_a_rerun_that_supersedes_the_only_amended_result_is_flagged(book, tmp_path):
+def test_a_rerun_that_supersedes_the_only_amended_result_gets_its_fix(book, tmp_path):
     scored(book, "m", 20)
     amend_items(book, task="t", drop=["1"], code="drop", reason="r")
     (path := tmp_path / "scores.csv").write_text("model,task,item,acc\nm,t,1,1\nm,t,2,0\n")
-    assert "amendment drop of t" in import_files(book, path, supersede=True, reason="rerun").notes[0]
-    assert flags(book) == {"m": "small_sample,unamended"}
+    assert "m on t acc (drop)" in import_files(book, path, supersede=True, reason="rerun").notes[0]
+    assert flags(book) == {"m": "zero_width,small_sample,amended"}
 
 
 def test_an_amendment_of_one_cell_asks_nothing_of_the_others(book):

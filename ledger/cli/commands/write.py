@@ -106,7 +106,7 @@ def _preview(book: Ledger, write: Callable[[], Appended], output: Output) -> Non
 @set_option
 @click.option("--patch", type=PATH, help="A table of a result's items, each with `score`, `gold` or `drop`.")
 @click.option("--drop", metavar="ITEM,…", multiple=True, callback=names, help="Items to drop from a result.")
-@click.option("--task", help="Patch every model's results on this task, instead of ID.")
+@click.option("--task", help="Patch every run of this task, later ones too, instead of ID.")
 @reason_option
 @click.option("--code", required=True, help="A short name for this kind of amendment.")
 @clock_options
@@ -126,6 +126,7 @@ def amend_command(
     """Revise the version ID because its plan or method changed. For a wrong value, use `ledger correct`.
 
     With --patch or --drop, it changes a benchmark result's items and recomputes the value. The originals are kept.
+    With --task it also records a `fix`, which reaches later runs until `ledger retract` withdraws it.
 
     \b
     Example:
@@ -138,9 +139,8 @@ def amend_command(
         from ledger.benchmarks import amend_items, held_cells
 
         changes = _clock_fields(**clock)
-        appended = amend_items(
-            book, patch or (), id=id, task=task, drop=drop, code=code, reason=reason, dry_run=dry_run, **changes
-        )
+        how: dict[str, Any] = {"code": code, "reason": reason, "dry_run": dry_run, "list_fixes": True}
+        appended = amend_items(book, patch or (), id=id, task=task, drop=drop, **how, **changes)
         if task:
             say(*held_cells(book.view(), {"task": task})[2])
     elif id is None:
