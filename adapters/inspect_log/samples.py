@@ -162,12 +162,21 @@ def _asked(sample: Part) -> list[str]:
     return [text for part in parts for text in strings_in(part.get("text") if isinstance(part, dict) else part)]
 
 
+def _context(sample: Part) -> int:
+    """How many of the input's texts come before its last question, as a system prompt and worked examples do."""
+    given = sample.get("input")
+    if not isinstance(given, list):
+        return 0
+    last = max((at for at, message in enumerate(given) if message.get("role") == "user"), default=0)
+    return len(_asked({"input": given[:last]}))
+
+
 def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
 def texts_of(log: Part) -> dict[str, ItemText]:
     return {
-        id_text(sample["id"]): ItemText.of(_asked(sample), sample.get("choices"), sample.get("target"))
+        id_text(sample["id"]): ItemText.of(_asked(sample), sample.get("choices"), sample.get("target"), _context(sample))
         for sample in log.get("samples") or ()
     }
