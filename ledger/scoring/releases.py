@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ledger.asof import ADMITTED, STANDS, WEAK
+from ledger.asof import ADMITTED, STANDS, WEAK, Conditions
 from ledger.core import View
 from ledger.scoring.cutoffs import CASE, REVEALED
 from ledger.scoring.rounds import CLOSES, PROSPECTIVE
@@ -27,7 +27,7 @@ def revelations(view: View, questions: pl.DataFrame, among: pl.Series | None = N
     is_undeclared = asked[PROSPECTIVE].has_nulls()
     columns = [*CASE, *_WHEN, *_WHICH, *(CLAIM if is_undeclared else ())]
     types = ("outcome", "oracle") if "oracle" in view.types() else ("outcome",)
-    tasks = {"task": asked["task"].unique().sort().to_list()}
+    tasks: Conditions = {"task": asked["task"].unique().sort().to_list()}
     reports = pl.concat(view.timeline(type).arrivals(columns, tasks) for type in types)
     snapshots = _snapshots(view) if asked[CLOSES].count() else None
     if snapshots is not None:
