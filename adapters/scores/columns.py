@@ -47,6 +47,7 @@ _DIRECTIONS = {
 }
 # A figure as papers print it: 81.5%, or 0.25 ± 0.01.
 _PRINTED = r"^(?<value>[-−+\d.,]+)\s*(?<percent>%)?\s*(?:(?:±|\+/-)\s*(?<spread>[\d.,]+)\s*%?)?$"
+_INFINITE = r"(?i)^([-+]?inf(?:inity)?)$"
 
 
 class Columns:
@@ -97,15 +98,19 @@ class Columns:
         return counts.cast(pl.Int64).to_list()
 
     def _figures(self, name: str, column: str) -> pl.Series:
-        parts = self._table.text(column, dates=False).str.strip_chars().str.extract_groups(_PRINTED).struct.unnest()
+        text = self._table.text(column, dates=False).str.strip_chars()
+        parts = text.str.extract_groups(_PRINTED).struct.unnest()
         printed = parts["percent"].is_not_null() | parts["spread"].is_not_null()
-        plain = self._table.numbers(column, only=~printed)
-        if not printed.any():
-            return plain
-        if name == "value" and "unit" not in self.fields:
-            self.fields["unit"] = parts["percent"].replace("%", "percent").to_list()
-        # What follows ± may be a deviation or half an interval, so it is not taken for a standard error.
-        return plain.fill_null(table_of(parts, self._options).numbers("value", only=printed))
+        # A perplexity can overflow. Such a value is recorded as a failure, and such an error or bound as none.
+        infinite = text.str.extract(_INFINITE).cast(pl.Float64)
+        figures = self._table.numbers(column, only=~printed & infinite.is_null())
+        if printed.any():
+            # What follows ± may be a deviation or half an interval, so it is not taken for a standard error.
+            figures = figures.fill_null(table_of(parts, self._options).numbers("value", only=printed))
+        if name != "value":
+            return figures
+        self.fields.setdefault("unit", parts["percent"].replace("%", "percent").to_list())
+        return figures.fill_null(infinite)
 
     def _read_direction(self) -> None:
         for name, meanings in _DIRECTIONS.items():

@@ -11,6 +11,7 @@ from ledger.kit import (
     CELL_FIELDS,
     MODEL_SETTINGS,
     TASK_SETTINGS,
+    CheckedRun,
     Fields,
     ImportJob,
     Reported,
@@ -19,7 +20,6 @@ from ledger.kit import (
     first_column,
     listing,
     located,
-    parse_record,
     read_bytes,
     read_table,
     safe_settings,
@@ -89,7 +89,8 @@ def _result(fields: Fields) -> Fields:
         raise Refused("a standard error cannot be negative")
     if "value" not in fields and fields.get("state", "ok") == "ok":
         fields |= {"state": "not_run", "cause": "the table gives no value", "stderr": None}
-    parse_record({"type": "result"} | fields)
+    # Checked here, where the row is known.
+    CheckedRun([Reported(fields)])
     return fields
 
 

@@ -69,7 +69,7 @@ def test_rows_that_nothing_tells_apart_are_reruns(book, tmp_path):
 
 
 def test_figures_as_printed_and_gaps(book, tmp_path):
-    text = f"{HEADER}\na,t,acc,81.5%\nb,t,acc,0.25 ± 0.02\nc,t,acc,-\nd,t,acc,\ne,t,acc,0\n"
+    text = f"{HEADER}\na,t,acc,81.5%\nb,t,acc,0.25 ± 0.02\nc,t,acc,-\nd,t,acc,\ne,t,acc,0\nf,t,ppl,Inf\n"
     found, _ = imported(book, tmp_path, text, "model", "value", "unit", "stderr", "state")
     gap = (None, "score", None, "not_run")
     assert found == {
@@ -77,6 +77,7 @@ def test_figures_as_printed_and_gaps(book, tmp_path):
         ("b", 0.25, "score", None, "ok"),
         ("c", *gap),
         ("d", *gap),
+        ("f", None, "score", None, "failed"),
         ("e", 0, "score", None, "ok"),
     }
 
@@ -121,3 +122,5 @@ def test_our_own_export_comes_back_as_it_was(book, tmp_path):
 def test_any_other_file_points_to_the_table(tmp_path, name, text, status):
     (tmp_path / name).write_text(text)
     assert "model, task, metric and value" in run("import", tmp_path / "a.db", tmp_path / name, status=status).output
+    (tmp_path / "known.csv").write_text(f"{HEADER}\na,t,acc,1\n")
+    assert "model, task, metric and value" in run("import", tmp_path / "a.db", tmp_path).output
