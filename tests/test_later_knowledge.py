@@ -96,6 +96,8 @@ def add_later(book, rng, when):
         {"type": "x-note", "key": "k"},
         result(0.5, "new"),
         result(0.5, "small", task="new"),
+        result(0.5, "small", model_settings={"dtype": "int8"}, task_settings={"task_version": 2}, step=9),
+        {"type": "alias", "model": "large", "name": "new"},
         suite(),
     ]
     rng.shuffle(lines)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ledger import Refused, diff, export, stale
-from ledger.benchmarks import alias, compare, contamination, import_hits, leaderboard, record_contrasts
+from ledger.benchmarks import alias, amend_items, compare, contamination, import_hits, leaderboard, record_contrasts
 from ledger.core import state
 from tests.benchmarks.support import exported, result, scored, suite
 from tests.support import run
@@ -140,3 +140,11 @@ def test_exports_and_the_command(book, tmp_path):
         assert "/ckpt" not in (tmp_path / name).read_text()
     export(book.view(), "every-eval-ever", tmp_path / "b.json", where={"model": "b"})
     assert json.loads((tmp_path / "b.json").read_text())["model_info"]["id"] == "b"
+
+
+def test_a_patch_can_name_a_model_by_its_label_or_its_alias(book):
+    scored(book, "/ckpt", 10)
+    scored(book, "/ckpt", 10, model_settings={"dtype": "int8"})
+    alias(book, "/ckpt", "a", reason="its name")
+    amend_items(book, [{"item": 39, "score": 1, "model": "a+default"}], task="t", code="fix", reason="misjudged")
+    assert cells(book) == [("a+default", "t", 0.275, 0), ("a+dtype=int8", "t", 0.25, 0)]
