@@ -39,7 +39,8 @@ def details_of(task: str, paths: list[Path]) -> Path | None:
     return next((path for path in paths if _spelling(STAMP.sub("", path.name)) == wanted), None)
 
 
-def scored_items(content: bytes) -> list[Scored]:
+def scored_items(content: bytes, seeds: int) -> list[Scored]:
+    """An item has a row for each of the few-shot `seeds`."""
     import polars as pl
 
     try:
@@ -57,8 +58,9 @@ def scored_items(content: bytes) -> list[Scored]:
         if not item.id:
             # Early rows have no id, and their order is not the data set's.
             name = item.content_hash or ""
+            twin = seen[name] // seeds
+            item.id = f"{name[:12]}-{twin}" if twin else name[:12]
             seen[name] += 1
-            item.id = name[:12] + (f"-{seen[name]}" if seen[name] > 1 else "")
         items.append(item)
     return items
 

@@ -23,7 +23,7 @@ _AVERAGE = ":_average"
 class Log(Struct):
     results: dict[str, dict[str, Any]]
     config_general: dict[str, Any] | None = None
-    config_tasks: dict[str, dict[str, Any]] | None = None
+    config_tasks: dict[str, dict[str, Any] | str] | None = None
     versions: dict[str, Any] | None = None
 
 
@@ -43,7 +43,7 @@ def read(job: ImportJob, path: Path, options: RunOptions) -> None:
             if found := details_of(key, details):
                 files[found] = read_bytes(found)
                 with located(found.name):
-                    scored = scored_items(files[found])
+                    scored = scored_items(files[found], general.get("num_fewshot_seeds") or 1)
             by_key[key] = list(_reports(log, general, key, shared, scored))
         for key in (key for key in by_key if _AVERAGE in key):
             members = _members(key, by_key)
@@ -68,7 +68,9 @@ def _reports(log: Part, general: Part, key: str, shared: Fields, scored: list[Sc
     if not (parts := _KEY.fullmatch(key)):
         raise Refused(f"{key!r} does not name a task as lighteval does, such as gsm8k|5")
     configs, versions = log.get("config_tasks") or {}, log.get("versions") or {}
-    config = configs.get(key) or configs.get(key.rpartition("|")[0]) or {}
+    described = configs.get(key) or configs.get(key.rpartition("|")[0])
+    # The first versions wrote only a word on where the task came from.
+    config = described if isinstance(described, dict) else {}
     fields = shared | {"task": parts["task"], "shots": parts["shots"] and int(parts["shots"])}
     fields |= _counts(general, config)
     settings = task_settings(general, config) | {"suite": parts["suite"]}

@@ -36,6 +36,13 @@ def test_lightevals_details_of_every_age_give_a_contrast(book, tmp_path, key, ro
     assert compare(book.view(), ref="lab/a").to_polars().select("delta", "n").rows() == [(0.5, 4)]
 
 
+@pytest.mark.parametrize(("seeds", "n"), [(1, 4), (2, 2)])
+def test_early_lighteval_rows_that_repeat_are_twins_or_seeds(book, tmp_path, seeds, n):
+    more = {"general": {"num_fewshot_seeds": seeds}, "config_tasks": {"lab|t": "a task of another harness"}}
+    import_files(book, lighteval(tmp_path, {"lab|t|5": [1, 0, 1, 1]}, row=lambda at, x: early(at % 2, x), **more))
+    assert held(book, "value", "samples", "n_scored") == {(0.75, "complete", n)}
+
+
 def test_a_lighteval_average_weights_subtasks_equally_and_has_no_stderr(book, tmp_path):
     average = {"quiz:_average|0": {"acc": 0.75, "acc_stderr": 0.1}}
     import_files(book, lighteval(tmp_path, {"quiz:x|0": [1], "quiz:y|0": [1, 0], "quizzes|0": [0]}, results=average))
