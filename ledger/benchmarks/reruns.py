@@ -7,8 +7,10 @@ from msgspec.structs import replace
 from ledger.benchmarks.cells import grouped, model_and_task
 from ledger.benchmarks.editions import Editions
 from ledger.benchmarks.fixes import apply_fixes
+from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
+from ledger.benchmarks.rivals import displaced
 from ledger.core import Appended, Ledger, SetAside, StillVoid, View
 from ledger.errors import BadUsage, counted, listing
 from ledger.records import CLOCK_FIELDS, UNINHERITED_FIELDS, Event, RecordLike, canonical_json, fields_of, record_time
@@ -114,13 +116,21 @@ def take_cells(book: Ledger, appended: list[Appended], reason: str) -> list[Appe
     arrived = {result.cell: result for result in found}.values()
     state = view.state(Result, _near(arrived))
     current = {(event.record.cell, event.record.rerun): event for event, _ in state.found}
+    models = Models(view)
+    outranked = displaced(view, models, models.results())
     lines = []
     for result in arrived:
         holder, waiting = current.get((result.cell, None)), result.rerun and current.get((result.cell, result.rerun))
         history = _cell_history(view, result)
-        if result.is_placeholder or not (waiting or (holder and _is_new_choice(history, result, reason))):
+        if result.is_placeholder:
             continue
-        chosen = waiting.record if waiting else result
+        if waiting or (holder and _is_new_choice(history, result, reason)):
+            chosen = waiting.record if waiting else result
+        elif holder and holder.id in outranked and all(event.reason != reason for event in history):
+            # It holds the cell of its own name, but an alias has given that cell to another name's result.
+            chosen = holder.record
+        else:
+            continue
         fields = {name: value for name, value in fields_of(chosen).items() if name not in UNINHERITED_FIELDS}
         replaces = [event.id for event in (*history[-1:], waiting) if event]
         lines.append(fields | {"rerun": None, "source": result.source, "replaces": replaces, "reason": reason})

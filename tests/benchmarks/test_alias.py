@@ -9,6 +9,7 @@ from ledger.benchmarks import alias, amend_items, compare, contamination, import
 from ledger.core import state
 from tests.benchmarks.support import exported, result, scored, suite
 from tests.support import run
+from tests.web.servers import reading
 
 JANUARY, JUNE = ({"available_at": day, "basis": "source_supported"} for day in ("2026-01-10", "2026-06-10"))
 
@@ -92,8 +93,14 @@ def test_two_names_in_one_cell_are_a_holder_and_a_rerun_until_parted(book):
     book.retract(made.id, reason="two after all")
     assert cells(book) == apart
     alias(book, "a", "b", reason="one model")
-    scored(book, "b", 40, supersede=True, reason="the final run")
-    assert cells(book)[0] == ("b", "t", 1, 1)
+    for model, right, reason, held in [
+        ("b", 20, "x", 0.5),
+        ("a", 10, "y", 0.25),
+        ("b", 20, "x", 0.25),
+        ("b", 40, "z", 1),
+    ]:
+        scored(book, model, right, supersede=True, reason=reason)
+        assert cells(book)[0] == ("b", "t", held, 1)
 
 
 def test_contrasts_families_and_scans_follow(book, tmp_path):
@@ -148,3 +155,19 @@ def test_a_patch_can_name_a_model_by_its_label_or_its_alias(book):
     alias(book, "/ckpt", "a", reason="its name")
     amend_items(book, [{"item": 39, "score": 1, "model": "a+default"}], task="t", code="fix", reason="misjudged")
     assert cells(book) == [("a+default", "t", 0.275, 0), ("a+dtype=int8", "t", 0.25, 0)]
+
+
+def test_the_explorer_and_the_routes_show_labels_and_new_names(book):
+    for right, dtype in ((10, "int8"), (20, "float16")):
+        scored(book, "/ckpt", right, model_settings={"dtype": dtype}, task_settings={"task_version": 1})
+    scored(book, "other", 30, task_settings={"task_version": 2})
+    record_contrasts(book)
+    alias(book, "/ckpt", "b", reason="its name")
+    with reading(book.path) as client:
+        recorded = client.get("/benchmarks", params={"part": "contrasts"}).text
+        computed = client.get("/benchmarks", params={"part": "contrasts", "ref": "b+dtype=int8"}).text
+        records = client.get("/records", params={"type": "result", "where": "model=b"}).text
+    assert "b+dtype=int8 − b+dtype=float16" in recorded
+    assert "not comparable: task_version" in computed
+    assert "dtype=int8" in records
+    assert "/ckpt" not in recorded + computed + records
