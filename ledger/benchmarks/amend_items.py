@@ -20,6 +20,7 @@ from ledger.benchmarks.targets import give_scores, targets_of
 from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, Refused, listing, located, suggestion
 from ledger.records import canonical_json, converted, fields_of
+from ledger.store import digest_of
 
 # Results that agree in these are of one run, and may share items.
 _run = attrgetter("model", "revision", "variant", "run", "metric", "filter", "protocol", "kind")
@@ -58,7 +59,10 @@ def amend_items(
             content = canonical_json(rows)
             part = Patch(code, book.put_artifact(content), sha256(content).hexdigest(), task and leaf)
             standing = fixes.named(part)
-            targets = (standing and standing.targets) or targets_of(_separate(rows), leaf, part, named)
+            # A patch that some results have means what it meant there. The first release did not split it in parts.
+            whole = replace(part, artifact=digest_of(canonical_json(changes)), task=None)
+            first = [draft.unpatched() for draft in named if draft.has(part) or draft.has(whole)]
+            targets = (standing and standing.targets) or targets_of(_separate(rows), leaf, first or named)
             give_scores(targets, part, drafts)
             # A score beside a gold label is only for the runs that are here.
             if any(row.relabels for row in rows):

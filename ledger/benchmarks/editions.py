@@ -58,7 +58,8 @@ class Editions:
         if not self._logs:
             return {}
         firsts = [log[0] for log in self._logs.values()]
-        state = view.state(Result, model={one.model for one in firsts}, task={one.task for one in firsts})
+        where = {name: {getattr(one, name) for one in firsts} for name in ("model", "task", "revision")}
+        state = view.state(Result, where)
         live = ([version for version in history if not version.voided_by] for history in state.histories)
         histories = [history for history in live if history]
         lasts = view.events([history[-1].position for history in histories], Result)
@@ -149,7 +150,7 @@ def _comes_before(result: Result, retraction: _Edition | None) -> bool:
 def _repeated(result: Result, own: list[_Edition], last: _Edition) -> _Edition | None:
     """The version that says it already. A later log that says nothing new never undoes what a person did since."""
     by_hand = last.event.revises is not None and last.result.source is None
-    from_logs = [one for one in own if one.result.source]
+    from_logs = [one for one in own if one.result.source and one.event.operation != "amend"]
     candidates = [one for one in own if one.rank == _rank(result)] + (from_logs[-1:] if by_hand else [])
     return next((one for one in candidates if result.repeats(one.result)), None)
 

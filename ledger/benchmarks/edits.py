@@ -129,7 +129,9 @@ class Draft:
         return [(row, target) for row, target in found if self._is_about(row, target)]
 
     def _is_about(self, row: int, target: Target) -> bool:
-        """One model's score says nothing about another answer, even that model's."""
+        if target.change.relabels:
+            return not target.is_met_by(self.index.items[row])
+        # One model's score says nothing about another answer, even that model's.
         if target.change.score is None or target.change.model is None or target.answer is None:
             return True
         return self.answer(row) in (None, target.answer)

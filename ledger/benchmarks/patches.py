@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from msgspec import Struct
 
 from ledger.benchmarks.identities import Identity
-from ledger.benchmarks.items import Label, label_text
+from ledger.benchmarks.items import ItemText, Label, label_text
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.result import Result, is_metric
 from ledger.benchmarks.variants import Variant, selected
@@ -35,6 +35,10 @@ class Change(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     def relabels(self) -> bool:
         return self.gold is not None or self.gold_text is not None
 
+    @property
+    def label(self) -> str:
+        return self.gold_text or str(label_text(self.gold))
+
     def is_for(self, result: Result, models: Models) -> bool:
         return (
             (self.model is None or _is_named(self.model, Variant.of(result), models))
@@ -59,9 +63,18 @@ class Target(Struct, frozen=True, omit_defaults=True):
         """Two tables may each have a subtask of one name, so outside the patch's own `task` only content counts."""
         return bool(self.item.digest) or task == self.item.subtask or result.task in (task, self.item.subtask)
 
+    def is_met_by(self, other: Identity) -> bool:
+        """Whether a run has the new label already, as when its data set has been put right."""
+        if other.gold is None:
+            return other.content.answers == ItemText([], [self.change.label]).content().answers
+        try:
+            return self.gold_in(other) == other.gold
+        except Refused:
+            return False
+
     def gold_in(self, other: Identity) -> Label:
         """The new label, as a run that holds the item spells it."""
-        given = self.change.gold_text or str(label_text(self.change.gold))
+        given = self.change.label
         if isinstance(other.gold, list):
             return label_text(given.split("|"))
         if other.text_of(other.gold) is None:

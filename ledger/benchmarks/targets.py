@@ -9,9 +9,8 @@ from ledger.benchmarks.result import Patch
 from ledger.errors import Refused, listing
 
 
-def targets_of(changes: Sequence[Change], subtask: str, patch: Patch, named: Sequence[Draft]) -> list[Target]:
-    """The items that the rows name in these results. A patch that some of them have means what it meant there."""
-    drafts = [draft.unpatched() for draft in named if draft.has(patch)] or named
+def targets_of(changes: Sequence[Change], subtask: str, drafts: Sequence[Draft]) -> list[Target]:
+    """The items that the rows name in these results."""
     targets: list[Target] = []
     unknown = set()
     for change in changes:

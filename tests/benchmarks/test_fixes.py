@@ -69,6 +69,24 @@ def test_a_fix_reaches_the_same_faulty_item_and_no_other(book):
     assert paired == same | {"shifted": (3, 0), "without": (3, 0), "fooled": (4, -0.25)}
 
 
+def test_a_run_that_has_the_right_label_already_is_left_alone(book):
+    quiz(book, "faulty")
+    quiz(book, "mended", list(TRUTH.items()))
+    amend(book, ITALY)
+    quiz(book, "later", list(TRUTH.items()))
+    assert board(book) == {"faulty": (1, "amended"), "mended": (1,), "later": (1,)}
+
+
+def test_an_edited_log_is_fixed_again(book):
+    quiz(book, "m", log_id="x", logged_at="2026-11-01")
+    amend(book, ITALY)
+    edited = {"says": {"Spain": "Oslo"}, "log_id": "x", "logged_at": "2026-11-02"}
+    assert (quiz(book, "m", **edited).value, board(book)) == (0.75, {"m": (0.75, "amended")})
+    position = book.view().receipt.position
+    quiz(book, "m", **edited)
+    assert book.view().receipt.position == position
+
+
 def test_items_pair_in_another_order_unless_their_labels_differ(book):
     quiz(book, "a", says={"France": "Rome"})
     quiz(book, "reversed", QUIZ[::-1], says={"France": "Rome"})
