@@ -142,6 +142,8 @@ def _cells(view: View, models: Models, events: Iterable[Event[Result]]) -> tuple
 
 
 def _without_answered_placeholders(cells: list[Cell]) -> list[Cell]:
+    if not any(cell.result.is_placeholder for cell in cells):
+        return cells
     real = grouped((cell.result for cell in cells if not cell.result.is_placeholder), model_and_task)
     return [cell for cell in cells if not any(map(cell.result.stands_for, real.get(model_and_task(cell.result), ())))]
 

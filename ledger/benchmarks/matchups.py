@@ -68,6 +68,8 @@ def _variant(cell: Cell) -> Variant:
 
 def _by_setup(cells: list[Cell]) -> list[Runs]:
     setups = grouped(cells, lambda cell: _asked(cell.result))
+    if len(setups) == 1:
+        return [cells]
     # By length first, so that version 10 follows version 9.
     return [setups[key] for key in sorted(setups, key=lambda key: (key[0] or 0, len(key[1] or ""), key[1] or ""))]
 

@@ -99,6 +99,8 @@ class Judge:
 
     def family_of(self, contrast: Contrast) -> str | None:
         """The contrast's declared family. One declared after the contrast was first recorded does not count."""
+        if not (self.families or self._first_families):
+            return None
         declared = (
             name
             for name, family in self.families.items()
