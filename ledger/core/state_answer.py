@@ -104,7 +104,7 @@ class State(Streamed[R]):
     def _meeting(self, versions: list[Version], conditions: Conditions) -> Found:
         found = self._index.with_events(versions, self._layout.type)
         if self._rename:
-            found = [(replace(event, record=self._rename(event.record)), version) for event, version in found]
+            found = ((replace(event, record=self._rename(event.record)), version) for event, version in found)
         return [pair for pair in found if not conditions or matches(self._row(*pair), conditions)]
 
     @cached_property
