@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
-from ledger.benchmarks.cells import Cell, held_cells, under_protocol
+from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.contrasts import Pair, contrasts_of
 from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.models import Models
@@ -16,6 +16,7 @@ from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Contrast, Family, Subset
 from ledger.benchmarks.result import CELL_FIELDS, Result, is_metric, metric_label
 from ledger.benchmarks.setups import asked_text, setting_flags, setup_labels, setup_place
+from ledger.benchmarks.task_parts import shared_parts
 from ledger.benchmarks.variants import Variant, plainest
 from ledger.benchmarks.verdicts import Judge, Judgement, Verdict
 from ledger.core import Answer, Ledger, View
@@ -147,7 +148,7 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
     absent = _planned(matchups, judge.models, cells, declared) if declared else []
     if not declared:
-        matchups.add(cells, _chosen(judge.models, cells, options), subset)
+        _add_chosen(matchups, judge.models, cells, options)
     computed = zip(contrasts_of(matchups.pairs, judge.scans), matchups.pairs, strict=True)
     held = {key_of(contrast): contrast for contrast in judge.recorded}
     contrasts, failed = [], []
@@ -196,10 +197,22 @@ def _unlike_note(unlike: list[tuple[Pair, list[str]]], *, is_family: bool) -> st
     return f"Not comparable, because these settings differ: {listing(tasks, 5, '; ')}. To pair them anyway, {remedy}"
 
 
-def _chosen(models: Models, cells: Sequence[Cell], options: CompareOptions) -> list[tuple[Variant, Variant]]:
+def _add_chosen(matchups: Matchups, models: Models, cells: Sequence[Cell], options: CompareOptions) -> None:
+    """Tasks that bring different solvers each have their own variant of the reference."""
     present = {Variant.of(cell.result) for cell in cells}
-    named = {one for name in options.models for one in models.require(name, present)}
-    chosen = sorted(named or present, key=attrgetter("order"))
+    named = {one for name in options.models for one in models.require(name, present)} or present
+    refs = set(models.require(options.ref, present)) if options.ref is not None else present
+    shared = shared_parts(cell.result for cell in cells)
+    for alike in grouped(cells, lambda cell: shared.get(cell.result.task, frozenset())).values():
+        here = {Variant.of(cell.result) for cell in alike}
+        if refs & here:
+            matchups.add(alike, _chosen(models, named & here, here, options), options.subset)
+
+
+def _chosen(
+    models: Models, named: set[Variant], present: set[Variant], options: CompareOptions
+) -> list[tuple[Variant, Variant]]:
+    chosen = sorted(named, key=attrgetter("order"))
     if options.ref is None:
         # A hit-free subset is the first model's, so there each order is a contrast of its own.
         orders = (combinations if options.subset == "full" else permutations)(chosen, 2)

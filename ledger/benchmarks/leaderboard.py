@@ -13,6 +13,7 @@ from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, ProtocolOptions
 from ledger.benchmarks.result import Kind, Result, State, metric_label
 from ledger.benchmarks.setups import setup_labels, setup_place
+from ledger.benchmarks.task_parts import headings_of
 from ledger.benchmarks.unscored import possible_values
 from ledger.benchmarks.variants import Variant
 from ledger.core import Answer, View
@@ -153,8 +154,9 @@ class Grid:
         self._varying = [part for part in _SETUP if _varies(part, standings)]
         parts = ("task", "metric", "filter", *self._varying)
         by_task: dict[str, dict[tuple[object, ...], GridRow]] = {}
-        for standing in sorted(standings, key=lambda standing: standing.value is None):
-            model = standing.label + " (synthetic)" * (standing.kind == "synthetic")
+        headed = zip(headings_of(standings, [one.label for one in standings]), standings, strict=True)
+        for heading, standing in sorted(headed, key=lambda pair: pair[1].value is None):
+            model = heading + " (synthetic)" * (standing.kind == "synthetic")
             rows, key = by_task.setdefault(standing.task, {}), attrgetter(*parts)(standing)
             # A cell with no value may leave parts unsaid, and then stands in each row that it fits.
             known = rows.items() if standing.value is None else ()

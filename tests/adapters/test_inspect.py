@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 
 from ledger import Ledger, import_files
-from ledger.benchmarks import compare
+from ledger.benchmarks import Grid, compare, leaderboard
 from tests.support import SHARED, needs_shared, run
 
 CASES = SHARED / "cases" / "runs"
@@ -167,6 +167,17 @@ def test_a_solver_is_what_was_run_and_its_template_what_was_asked(book, give):
     give(book, planned("a", "Say: {prompt}", 1), planned("b", "Say: {prompt}", 2), planned("c", "{prompt}?", 1))
     a, b, c = sorted(book.view().state("result"), key=lambda one: one.run)
     assert (a.variant != b.variant, a.setup == b.setup, a.variant == c.variant, a.setup != c.setup) == (True,) * 4
+
+
+def test_tasks_with_solvers_of_their_own_keep_a_model_in_one_column(book, give):
+    def solved(model, task, solver):
+        return log_of(model=model, task=task, task_id=model + task + solver) | {"plan": {"steps": [{"solver": solver}]}}
+
+    give(book, *(solved(model, task, f"for_{task}") for model in "ab" for task in ("quiz", "sums")))
+    assert Grid(leaderboard(book.view())).models == ["a", "b"]
+    assert [contrast.delta for contrast in compare(book.view(), ref="a")] == [0, 0]
+    give(book, solved("a", "quiz", "agent"))
+    assert [len(row.standings) for row in Grid(leaderboard(book.view())).rows] == [3, 2]
 
 
 def test_words_count_as_inspect_counts_them(book, give):
