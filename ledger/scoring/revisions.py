@@ -69,7 +69,12 @@ def revisions(view: View, options: RevisionOptions) -> Answer[Row | LagSummary |
         return _cases(view, found, notes)
     by = [name for name in options.by if name not in ("task", "provider")]
     check_fields(by, sorted({name for triangle in found for labels in triangle.labels for name in labels}), "a case")
-    return Answer([row for triangle in found for row in summaries(triangle, by)], view.receipt, notes)
+    rows = [row for triangle in found for row in summaries(triangle, by)]
+    if not rows:
+        notes.append("No case has a value at an earlier lag to set against its latest")
+    return Answer(
+        rows, view.receipt, notes, None if rows else [name for name in LagSummary.__struct_fields__ if name != "group"]
+    )
 
 
 def _check(options: RevisionOptions) -> None:

@@ -15,6 +15,7 @@ from tests.timings.harness import Measured, ledger_process, seconds, side_by_sid
 from tests.timings.synthetic_hub import LEVELS, SEASON, TARGET, SyntheticHub, evening, saturday
 
 SCORED = {"target": TARGET, "horizon": ["0", "1", "2", "3"], "output_type": "quantile"}
+MOST_SECONDS_FOR_INTERVALS = 10
 TEXT = {"location": str, "output_type_id": str}
 
 
@@ -34,12 +35,20 @@ def run(folder, scale):
     question = ("score", db, *options(season), "--baseline", "team00-model")
     moments = [evening(week, days_before=2).isoformat() for week in (*weeks, hub.weeks)]
     yield whole_process("A season's leaderboard as of a moment", *question, "--as-of", moments[-3])
+    yield from intervals(db, question, season)
     with Ledger(db) as book:
         revised = book.view().state("outcome", location="US", target_end_date=str(saturday(hub.weeks - 2)))[0]
         yield from against_the_analyst(hub, book, season, moments)
         yield from against_engines(hub, book, season, moments[-1])
         book.correct(revised.id, value=1, reason="audited")
     yield whole_process("The leaderboard, first asked after a correction", *question, rounds=1)
+
+
+def intervals(db, question, season):
+    measured = whole_process("A season's intervals for relative skill and rank", *question, "--intervals")
+    assert measured.ours < MOST_SECONDS_FOR_INTERVALS, measured
+    yield measured
+    yield whole_process("A season's comparisons of all pairs", "compare", db, *options(season))
 
 
 def options(where):
