@@ -76,6 +76,8 @@ def _values_of(questions: pl.DataFrame, fields: Sequence[str]) -> pl.Series:
     """Each question's value of the first of these fields that its dims have, or else its case."""
     found = pl.repeat(None, questions.height, dtype=pl.String, eager=True)
     for column in (questions["_dims"], questions["_case"]):
+        if not found.has_nulls():
+            break
         texts = column.filter(found.is_null()).unique()
         labels = map(msgspec.json.decode, texts)
         values = [next((each[field] for field in fields if field in each), None) for each in labels]
