@@ -177,6 +177,8 @@ def _as_list(value: Any) -> list[Any]:
 
 def texts_of(log: Part) -> dict[str, ItemText]:
     return {
-        id_text(sample["id"]): ItemText.of(_asked(sample), sample.get("choices"), sample.get("target"), _context(sample))
+        id_text(sample["id"]): ItemText.of(
+            _asked(sample), sample.get("choices"), sample.get("target"), _context(sample)
+        )
         for sample in log.get("samples") or ()
     }
