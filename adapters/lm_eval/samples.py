@@ -62,7 +62,7 @@ def readings(rows: Sequence[Part], metric: str, aggregation: str, config: Part) 
 
 def _brier_score(gold: int | str, chances: list[float] | str) -> float:
     """A samples file has the probabilities as numpy prints them."""
-    listed = chances.strip("[]").split() if isinstance(chances, str) else chances
+    listed: Sequence[float | str] = chances.strip("[]").split() if isinstance(chances, str) else chances
     return sum((float(chance) - (at == int(gold))) ** 2 for at, chance in enumerate(listed))
 
 

@@ -42,6 +42,13 @@ def test_results_move_apart_and_earlier_answers_stay(book, old_import):
     assert held(book, as_of=before) == [("neox", 0.5, False), ("neox", 0.7, True)]
 
 
+def test_a_file_that_only_repeated_another_adds_nothing_to_the_past(book, old_import):
+    (first, _), (copy, _) = old_import("a", 0.5), old_import("b", 0.5)
+    before = book.view().recorded_at
+    assert again(book, copy, first, available_at="2020-01-01", basis="observed") == [("tiny", 0.5, False)]
+    assert held(book, as_of=before) == [("neox", 0.5, False)]
+
+
 def test_a_holder_keeps_its_cell_though_its_rerun_moves_first(book, old_import):
     (first, _), (second, _) = old_import("a", 0.5), old_import("b", 0.7)
     assert again(book, second, first) == [("tiny", 0.5, False), ("tiny", 0.7, True)]
