@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ledger.asof import ADMITTED, STANDS, WEAK, Conditions
+from ledger.asof import ADMITTED, STANDS, WEAK
 from ledger.core import View
 from ledger.scoring.cutoffs import CASE, REVEALED
 from ledger.scoring.rounds import CLOSES, PROSPECTIVE
@@ -27,22 +27,25 @@ def revelations(view: View, questions: pl.DataFrame, among: pl.Series | None = N
     is_undeclared = asked[PROSPECTIVE].has_nulls()
     columns = [*CASE, *_WHEN, *_WHICH, *(CLAIM if is_undeclared else ())]
     types = ("outcome", "oracle") if "oracle" in view.types() else ("outcome",)
-    tasks: Conditions = {"task": asked["task"].unique().sort().to_list()}
-    reports = pl.concat(view.timeline(type).arrivals(columns, tasks) for type in types)
+    reports = pl.concat(view.timeline(type).arrivals(columns) for type in types)
+    # Cases are numbered, because each meets all of its rounds, and numbers are far cheaper to repeat than texts.
+    cases = asked.select(CASE).unique().with_row_index("_case_number")
+    reports, asked = (each.join(cases, CASE).drop(CASE) for each in (reports, asked))
     snapshots = _snapshots(view) if asked[CLOSES].count() else None
     if snapshots is not None:
         reports = _with_runs(reports, snapshots)
     reports = reports.filter(STANDS, state="present")
     if among is not None:
         reports = reports.filter(pl.col("position").is_in(among.implode()))
-    reports = reports.drop(_WHICH).join(asked, CASE)
+    reports = reports.drop(_WHICH).join(asked, "_case_number")
     if is_undeclared:
         reports = reports.filter(pl.col(PROSPECTIVE).is_not_null() | CLAIMS_TRUSTED_CLOCK)
     is_after = (pl.col("_earliest") > pl.col(CLOSES)).fill_null(True)
     found = [reports.filter(is_after)]
     if snapshots is not None:
         found.append(_repeats(reports.filter(~is_after, pl.col("_last_at") > pl.col(CLOSES)), snapshots))
-    return pl.concat(each.select(*SAME_CUTOFF, *_WHEN) for each in found).rename({"_earliest": REVEALED})
+    releases = pl.concat(each.select("_case_number", CLOSES, PROSPECTIVE, *_WHEN) for each in found)
+    return releases.join(cases, "_case_number").select(*SAME_CUTOFF, *_WHEN).rename({"_earliest": REVEALED})
 
 
 def _snapshots(view: View) -> pl.DataFrame:
