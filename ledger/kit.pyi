@@ -162,6 +162,7 @@ from ledger.records import (
 from ledger.scoring import (
     QUESTION as QUESTION,
     Ancestry as Ancestry,
+    RankingOptions as RankingOptions,
     both_series as both_series,
     chosen_outcomes as chosen_outcomes,
     disclaimer_notes as disclaimer_notes,

@@ -2,14 +2,12 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
-from ledger.kit import Adapter, StoredWhere, lazy
+from ledger.kit import Adapter, RankingOptions, StoredWhere, lazy
 
 
-class ChartOptions(Struct, frozen=True, kw_only=True):
-    baseline: Annotated[str | None, Meta(description="Rank forecasts by WIS relative to this model's.")] = None
-    outcome_provider: Annotated[str | None, Meta(description="Whose outcomes count, where several report one.")] = None
+class ChartOptions(RankingOptions, frozen=True, kw_only=True):
     later_outcomes: Annotated[bool, Meta(description="Also draw outcomes that came after --as-of.")] = False
     where: StoredWhere | None = None
 

@@ -11,12 +11,13 @@ from ledger.pages.charts.over_time import rank_chart
 from ledger.pages.model import Badge, Cell, Choice, Page, Panel, Table
 from ledger.pages.rankings import METRIC_NAMES, board, earlier_board, scope_controls, scope_link, scope_of, scopes
 from ledger.pages.widgets import applies, cell, column, milliseconds, nothing_yet, table_of, text, to_records, when
+from ledger.projections import Row
 from ledger.records import shortest
-from ledger.scoring import HIGHER_IS_BETTER, UNSCORED, Ranking, RankingScope, ranking_times
+from ledger.scoring import HIGHER_IS_BETTER, UNSCORED, Place, Ranking, RankingScope, coverage_columns, ranking_times
 
-_MOST_LINES = 8
+_MOST_LINES, _COLUMNS_IN_HALF = 8, 5
 _FRACTIONS = ("correct_over_all_eligible", "coverage_fraction", "accuracy_among_answered")
-_BESIDE = ("wis", "coverage_95", "coverage_50", "rmse", "log_score")
+_BESIDE = ("coverage_95", "coverage_50", "rmse", "log_score")
 
 
 def leaderboard(view: View, choice: Choice) -> Iterator[Panel]:
@@ -37,6 +38,8 @@ def leaderboard(view: View, choice: Choice) -> Iterator[Panel]:
             and len({place.row["n"] for place in found.places if place.rank}) > 1
         ):
             about += " Models were scored on different cases: a baseline allows for that."
+        if any(place.row.get("rank_lower") for place in found.places):
+            about += " Ranges are 95% intervals."
     if "n" in found.places[0].row:
         table = _ranking(found, scope)
     else:
@@ -44,12 +47,15 @@ def leaderboard(view: View, choice: Choice) -> Iterator[Panel]:
         counts = (name for name in columns if name not in ("task", "disclaimer") and any(row[name] for row in rows))
         shown = dict.fromkeys(["model", "unit", *(name for name in _FRACTIONS if name in columns), *counts])
         table = table_of(rows, shown, lambda row: to_records("prediction", scope.where | {"model": row["model"]}))
-    yield Panel(title="Leaderboard", about=about, table=table, notes=found.answer.notes, half=bool(found.metric))
+    is_narrow = bool(found.metric) and len(table.columns) <= _COLUMNS_IN_HALF
+    yield Panel(title="Leaderboard", about=about, table=table, notes=found.answer.notes, half=is_narrow)
 
 
 def _ranking(found: Ranking, scope: RankingScope) -> Table:
     places, metric = found.places, found.metric
-    beside = [name for name in _BESIDE if name != metric and any(each.row[name] is not None for each in places)][:1]
+    usual = [name for name in (places[0].row["metric"], *_BESIDE) if name != metric and _is_given(name, places)][:1]
+    asked = [name for name in coverage_columns(scope.options.get("coverage", ())) if _is_given(name, places)]
+    beside = list(dict.fromkeys((*usual, *asked)))
     largest = max((each.value for each in places if each.value and math.isfinite(each.value)), default=1)
     others = [(_shares if "coverage" in name else column)([each.row[name] for each in places]) for name in beside]
     rows, values = [], column([each.value for each in places])
@@ -57,12 +63,31 @@ def _ranking(found: Ranking, scope: RankingScope) -> Table:
         records = to_records("prediction", scope.where | {"model": [row["model"]]})
         share = min(max((value or 0) / largest, 0), 1)
         left_out = ", ".join(f"{row[why]:,} {why.replace('_', ' ')}" for why in UNSCORED if row[why])
-        score = Cell(shown, records, numeric=True, span=None if value is None else (0, share, share))
+        score = Cell(
+            shown,
+            records,
+            _range(row, "relative_skill"),
+            numeric=True,
+            span=None if value is None else (0, share, share),
+        )
         model = Cell(text(name), records, left_out or None, [Badge("leader", "good")] * (rank == 1))
         figures = [score] * bool(metric) + [Cell(each, numeric=True) for each in more]
-        rows.append([cell(rank), model, *figures, cell(row["n"])])
-    columns = ["#", "Model", *(METRIC_NAMES[name] for name in (metric, *beside) if name), "Scored"]
+        rows.append([replace(cell(rank), detail=_range(row, "rank")), model, *figures, cell(row["n"])])
+    columns = ["#", "Model", *(_heading(name) for name in (metric, *beside) if name), "Scored"]
     return Table(columns, rows, named_by=[1])
+
+
+def _is_given(name: str | None, places: Sequence[Place]) -> bool:
+    return any(place.row.get(name or "") is not None for place in places)
+
+
+def _heading(name: str) -> str:
+    return METRIC_NAMES.get(name) or f"{name.removeprefix('coverage_')}% coverage"
+
+
+def _range(row: Row, name: str) -> str | None:
+    lower, upper = row.get(f"{name}_lower"), row.get(f"{name}_upper")
+    return None if lower is None else f"{text(lower)} to {text(upper)}"
 
 
 def _shares(values: Sequence[float | None]) -> list[str]:
@@ -76,7 +101,9 @@ def ranks(view: View, choice: Choice) -> Iterator[Panel]:
         return
     *earlier, last = ranking_times(view, scope)
     boards = {time: earlier_board(view.at(shortest(time)), scope) for time in earlier} | {last: now}
-    ranked = list(now.ranked)
+    # Ranks in different groups, such as scenarios, cannot share a chart.
+    group = next((place.group for place in now.ranked.values()), "")
+    ranked = [name for name, place in now.ranked.items() if place.group == group]
     chosen = replace(choice, task=scope.task, output_type=scope.output_type)
     rows = [
         {
@@ -94,7 +121,7 @@ def ranks(view: View, choice: Choice) -> Iterator[Panel]:
     leaders = [
         [
             Cell(when(time), scope_link("forecasts", chosen, as_of=shortest(time))),
-            cell(", ".join(f"{place.rank}. {place.name}" for place in then.places[:_MOST_LINES] if place.rank)),
+            cell(_leaders(then, group)),
         ]
         for time, then in boards.items()
         if then.metric
@@ -102,11 +129,17 @@ def ranks(view: View, choice: Choice) -> Iterator[Panel]:
     yield Panel(
         title="Rank over time",
         about="The leaderboard as it could be known at each point"
+        + (f", in {text(group)}" if group else "")
         + (f", for the {_MOST_LINES} that lead now." if len(ranked) > _MOST_LINES else "."),
         chart=rank_chart(rows),
         table=Table(["As of (UTC)", "Ranks"], leaders),
         half=True,
     )
+
+
+def _leaders(found: Ranking, group: str) -> str:
+    places = [place for place in found.ranked.values() if place.group == group]
+    return ", ".join(f"{place.rank}. {place.name}" for place in places[:_MOST_LINES])
 
 
 def _subjects(view: View, choice: Choice) -> dict[str, Choice]:

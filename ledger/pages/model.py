@@ -9,22 +9,21 @@ from ledger.asof import Conditions, parse_where
 from ledger.behaviour import BehaviourOptions
 from ledger.benchmarks import CompareOptions
 from ledger.core import DiffOptions, LineageOptions, View
-from ledger.options import Options, about
+from ledger.options import about
 from ledger.pages.charts.style import Spec
 from ledger.records import Count
-from ledger.scoring import ScoreOptions
+from ledger.scoring import RankingOptions
 from ledger.studies import StudyOptions
 
 Tone = Literal["good", "warn", "bad", "plain"]
 
 
-class Choice(Options, frozen=True, kw_only=True):
+class Choice(RankingOptions, frozen=True, kw_only=True):
     """What the reader has picked on a page. Each is a parameter of its URL, and has a default that suits the view."""
 
     # The clauses as the reader wrote them, which links carry on.
     where: Annotated[tuple[str, ...], about("The page's filters.", kind="object")] = ()
     # These are handed to the reads that declare them.
-    baseline: Annotated[str | None, ScoreOptions] = None
     ref: Annotated[str | None, CompareOptions] = None
     protocol: Annotated[str | None, CompareOptions] = None
     window: Annotated[str | None, BehaviourOptions] = None
@@ -36,7 +35,6 @@ class Choice(Options, frozen=True, kw_only=True):
     # These are one choice from a page's own menus.
     task: str | None = None
     output_type: str | None = None
-    outcome_provider: str | None = None
     model: str | None = None
     series: str | None = None
     case: str | None = None

@@ -3,7 +3,7 @@
 from ledger.core import View
 from ledger.pages.model import Choice, Control
 from ledger.pages.widgets import link, on_offer, picked, remembered
-from ledger.scoring import RankingScope, earlier_ranking, entrants, rankable_tasks, ranking
+from ledger.scoring import ON_A_SCALE, RankingScope, earlier_ranking, entrants, rankable_tasks, ranking
 
 earlier_board = remembered(1024)(earlier_ranking)
 scopes, board, _entrants = remembered(64)(rankable_tasks), remembered(1024)(ranking), remembered(64)(entrants)
@@ -16,11 +16,8 @@ METRIC_NAMES = {
     "accuracy": "Accuracy",
     "mse": "MSE",
     "ae_median": "Median's absolute error",
-    "bias": "Bias",
     "rmse": "RMSE",
     "log_score": "Log score",
-    "coverage_50": "50% coverage",
-    "coverage_95": "95% coverage",
 }
 METRIC_NAMES |= {
     f"relative_{metric}": f"Relative {name if name.isupper() else name.lower()}"
@@ -42,13 +39,13 @@ def scope_of(view: View, choice: Choice) -> RankingScope | None:
     where = choice.conditions
     for name, value in (("task", task), ("output_type", output_type)):
         where[name] = [value] if value in where.get(name, [value]) else []
-    return RankingScope(task, output_type, where, choice.baseline, choice.outcome_provider)
+    return RankingScope(task, output_type, where, choice.baseline, choice.outcome_provider, choice.scoring)
 
 
 def scope_link(page: str, choice: Choice, **more: object) -> str:
     """To a page that ranks the same models in the same way."""
-    kept = ("task", "output_type", "where", "baseline", "outcome_provider")
-    return link(page, **{name: getattr(choice, name) for name in kept} | more)
+    kept = {name: getattr(choice, name) for name in ("task", "output_type", "where")}
+    return link(page, **kept | choice.scoring | more)
 
 
 def scope_controls(view: View, choice: Choice) -> list[Control]:
@@ -60,6 +57,9 @@ def scope_controls(view: View, choice: Choice) -> list[Control]:
     # The fan draws the outcomes as known now too, so a provider that came later may have to be chosen.
     providers = _entrants(view.at(None), task.value, "outcome", "provider")
     controls.append(picked("baseline", "Baseline", choice.baseline, {"": "None"} | {name: name for name in models}))
+    if output_type.value in ON_A_SCALE:
+        scales = {"": "Natural"} | {name: name for name in ("log1p", "sqrt", choice.transform) if name}
+        controls.append(picked("transform", "Scale", choice.transform, scales))
     if len(providers) > 1:
         options = {"": "Any, if they do not overlap"} | {name: name for name in providers}
         controls.append(picked("outcome_provider", "Outcomes from", choice.outcome_provider, options))

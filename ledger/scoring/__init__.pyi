@@ -26,11 +26,18 @@ from .leakage import (
     leaked as leaked,
 )
 from .leaks import Leak as Leak, leaks_in as leaks_in
-from .metrics import METRICS as METRICS, unscorable_unless as unscorable_unless, with_metrics as with_metrics
+from .metrics import (
+    METRICS as METRICS,
+    ON_A_SCALE as ON_A_SCALE,
+    unscorable_unless as unscorable_unless,
+    with_metrics as with_metrics,
+)
 from .options import (
     Eligible as Eligible,
     ForecastCompareOptions as ForecastCompareOptions,
     Grading as Grading,
+    RankingOptions as RankingOptions,
+    ScoreOptions as ScoreOptions,
     ScoringOptions as ScoringOptions,
     StandingOptions as StandingOptions,
 )
@@ -67,7 +74,7 @@ from .rounds import (
     with_rounds as with_rounds,
     with_terms as with_terms,
 )
-from .score import UNSCORED as UNSCORED, ScoreOptions as ScoreOptions, confusion as confusion, score as score
+from .score import UNSCORED as UNSCORED, confusion as confusion, coverage_columns as coverage_columns, score as score
 from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER
 from .standings import forecast_leaderboard as forecast_leaderboard
 from .timeliness import (

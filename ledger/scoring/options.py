@@ -1,11 +1,11 @@
 """The options that the reads of forecasts share. They stand apart so that a command can list them without polars."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, field
 
 from ledger.asof import Where, WhereOptions
-from ledger.options import Names, Options, about
+from ledger.options import Names, Options, about, options_of
 from ledger.records import Time
 
 Truth = Literal["oracle", "time-series"]
@@ -66,6 +66,41 @@ class ScoringOptions(GroupOptions, frozen=True, kw_only=True):
         Literal["wis", "ae_median", "crps", "rps", "brier", "log_score", "mae", "mse", "accuracy"] | None,
         about("The primary score, where an output type has it. Relative skill and ranks follow it."),
     ] = None
+
+
+class ScoreOptions(ScoringOptions, frozen=True, kw_only=True):
+    baseline: Annotated[
+        str | None, about("Add relative skill, scaled so that this model has 1, and ranks.", "MODEL")
+    ] = None
+    coverage: Annotated[
+        Names, about("Add the coverage of these central intervals, beside 50 and 95.", "PERCENT,…", example=["80"])
+    ] = ()
+    intervals: Annotated[bool, about("Add 95% intervals for relative skill and rank, from blocks of rounds.")] = False
+
+
+class RankingOptions(Options, frozen=True, kw_only=True):
+    """The options of `score` but `where`, for a page or an export, in types that a URL and a receipt can hold."""
+
+    baseline: Annotated[str | None, ScoreOptions] = None
+    outcome_provider: Annotated[str | None, about("Whose outcomes count, where several report one.")] = None
+    outcomes_as_of: Annotated[str | None, ScoreOptions] = None
+    truth: Annotated[Truth | None, ScoreOptions] = None
+    same_cases: Annotated[bool, ScoreOptions] = False
+    include_hindsight: Annotated[bool, ScoreOptions] = False
+    eligible: Annotated[Eligible, ScoreOptions] = "cutoff"
+    by: Annotated[Names | str, ScoreOptions] = ()
+    transform: Annotated[str | None, ScoreOptions] = None
+    last_rounds: Annotated[int | None, ScoreOptions] = None
+    min_share: Annotated[float | None, ScoreOptions] = None
+    rank_by: Annotated[str | None, ScoreOptions] = None
+    coverage: Annotated[Names | str, ScoreOptions] = ()
+    intervals: Annotated[bool, ScoreOptions] = False
+
+    @property
+    def scoring(self) -> dict[str, Any]:
+        """Those that were given, as keywords of `score`."""
+        options = options_of(RankingOptions).items()
+        return {name: getattr(self, name) for name, option in options if getattr(self, name) != option.default}
 
 
 class StandingOptions(ScoringOptions, frozen=True, kw_only=True):

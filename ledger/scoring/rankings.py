@@ -14,7 +14,8 @@ from ledger.errors import BadUsage
 from ledger.projections import Row
 from ledger.records import DAY, SECOND
 from ledger.scoring.classification import LabelScore
-from ledger.scoring.score import Score, ScoreOptions, score
+from ledger.scoring.options import ScoreOptions
+from ledger.scoring.score import Score, score
 from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, PRIMARY, scored
 from ledger.scoring.truth import both_series
 
@@ -118,6 +119,7 @@ def _place(item: Score | LabelScore, rank: int | None, value: float | None) -> P
 
 def earlier_ranking(view: View, scope: RankingScope) -> Ranking:
     """`ranking` for a scope that was chosen in a later view, and may name what had not yet come."""
+    scope = replace(scope, options=scope.options | {"intervals": False})
     if scope.baseline not in entrants(view, scope.task, "prediction", "model"):
         scope = replace(scope, baseline=None)
     try:

@@ -1,7 +1,7 @@
 """`score` and `confusion`: mean scores by model, with a count of every prediction that is not in them."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,11 @@ from msgspec import Struct
 from ledger.asof import conditions_of
 from ledger.core import Answer, View
 from ledger.errors import BadUsage, counted, listing
-from ledger.options import Names, about, spelled, takes
+from ledger.options import Names, spelled, takes
 from ledger.scoring.classification import Confusion, LabelScore, Responses, label_tasks
 from ledger.scoring.disclaimers import disclaimer_notes
 from ledger.scoring.metrics import METRICS, ON_A_SCALE, SET_APART, USUAL_COVERAGE
-from ledger.scoring.options import GroupOptions, ScoringOptions, Truth
+from ledger.scoring.options import GroupOptions, ScoreOptions, Truth
 from ledger.scoring.pairs import IS_LATE, NOT_SCORED, STATUS
 from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, METRIC, PRIMARY, SCOPE, SHOWN, Scored, check_baseline, scored
 from ledger.scoring.standings import ranks_of, scored_by_round
@@ -90,16 +90,6 @@ class Score(Struct, frozen=True, kw_only=True):
     rounds: int | None = None
 
 
-class ScoreOptions(ScoringOptions, frozen=True, kw_only=True):
-    baseline: Annotated[
-        str | None, about("Add relative skill, scaled so that this model has 1, and ranks.", "MODEL")
-    ] = None
-    coverage: Annotated[
-        Names, about("Add the coverage of these central intervals, beside 50 and 95.", "PERCENT,…", example=["80"])
-    ] = ()
-    intervals: Annotated[bool, about("Add 95% intervals for relative skill and rank, from blocks of rounds.")] = False
-
-
 @takes(ScoreOptions)
 def score(view: View, options: ScoreOptions) -> Answer[Score | LabelScore]:
     """Score the view's predictions against outcomes, by model.
@@ -126,7 +116,7 @@ def confusion(view: View, options: GroupOptions) -> Answer[Confusion]:
 
 
 def _mean_scores(view: View, options: ScoreOptions) -> Answer[Score]:
-    baseline, coverage = options.baseline, USUAL_COVERAGE | _percents(options.coverage)
+    baseline, coverage = options.baseline, USUAL_COVERAGE | coverage_columns(options.coverage)
     if options.intervals:
         return scores_of(view, options, scored_by_round(view, options, baseline, coverage))
     found = scored(view, options, compared=baseline is not None, baseline=baseline, coverage=coverage)
@@ -148,7 +138,7 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
         transform=pl.when(pl.col("output_type").is_in(ON_A_SCALE)).then(pl.lit(scale and scale.name, pl.String)),
     )
     notes += _truth_notes(table) if options.truth or "oracle" in view.types() else ()
-    if lacking := [name for name in _percents(options.coverage) if table["n"].sum() and not table[name].count()]:
+    if lacking := [name for name in coverage_columns(options.coverage) if table["n"].sum() and not table[name].count()]:
         notes.append(
             f"No model gives both ends of the interval in all its forecasts, so there is no {listing(lacking)}"
         )
@@ -165,7 +155,7 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
     return Answer(rows, view.receipt, notes, ["model", *found.group_columns(taken), *own])
 
 
-def _percents(given: Names) -> dict[str, float]:
+def coverage_columns(given: Names) -> dict[str, float]:
     """Each interval by the name of its column. 0.8 and 80% both mean 80."""
     percents = {}
     for text in given:

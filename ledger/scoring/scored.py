@@ -12,7 +12,7 @@ from ledger.core import View
 from ledger.errors import BadUsage, suggestion
 from ledger.options import options_of, spelled
 from ledger.projections import Row
-from ledger.records import Task, written
+from ledger.records import written
 from ledger.scoring.cutoffs import as_claimed, by_then
 from ledger.scoring.evaluation_sets import in_last_rounds, with_least_share
 from ledger.scoring.like_with_like import LEVELS, scenario_columns, with_levels, without_unused_levels
@@ -20,7 +20,7 @@ from ledger.scoring.metrics import USUAL_COVERAGE, Rules, with_metrics
 from ledger.scoring.options import ScoringOptions
 from ledger.scoring.pairs import PREDICTION, STATUS, loaded_for, pair
 from ledger.scoring.remarks import remarks
-from ledger.scoring.rounds import ROUND_COLUMNS
+from ledger.scoring.rounds import ROUND_COLUMNS, tasks_of
 from ledger.scoring.scales import scale_named
 from ledger.stats import Floats
 
@@ -123,7 +123,7 @@ def scored(
     If models are to be `compared`, all take part whatever `where` says of them, and it only decides who is SHOWN.
     A `baseline` takes part however few cases it submitted.
     """
-    tasks = {task.task: task for task in view.declarations(Task)}
+    tasks = tasks_of(view)
     if options.min_share is not None:
         options_of(ScoringOptions)["min_share"].converted(options.min_share)
     rules = Rules(tasks, scale_named(options.transform), coverage)
@@ -195,13 +195,14 @@ def _shown(frame: pl.DataFrame, who: Conditions) -> pl.Expr:
 
 def _primary(frame: pl.DataFrame, entries: pl.DataFrame, wanted: str | None) -> pl.Expr:
     """The `wanted` score where a scope has it, or else the first of PRIMARY that it has."""
-    has = {}
-    for name, column in PRIMARY.items():
-        entry = frame[ENTRY].filter(frame[column].is_not_null()).to_numpy()
-        has[name] = pl.col(SCOPE).is_in(
-            entries[SCOPE].filter(np.bincount(entry, minlength=entries.height) > 0).implode()
-        )
-    first = [(wanted, has[wanted])] if wanted else []
     # Absolute error would reward a median that is given as a mean.
-    first.append(("mse", has["mse"] & (pl.col("output_type") == "mean")))
-    return pl.coalesce(pl.when(applies).then(pl.lit(name)) for name, applies in (*first, *has.items())).alias(METRIC)
+    preferred = [("mse", pl.col("output_type") == "mean"), *((name, pl.lit(True)) for name in PRIMARY)]
+    choices = [pl.lit(None, pl.String)]
+    for name, suits in [(wanted, pl.lit(True)), *preferred] if wanted else preferred:
+        if (scores := frame[PRIMARY[name]]).count():
+            has_it = np.zeros(entries.height, dtype=bool)
+            has_it[frame[ENTRY].filter(scores.is_not_null()).to_numpy()] = True
+            choices.append(
+                pl.when(suits, pl.col(SCOPE).is_in(entries[SCOPE].filter(has_it).implode())).then(pl.lit(name))
+            )
+    return pl.coalesce(choices).alias(METRIC)
