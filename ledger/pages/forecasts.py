@@ -59,7 +59,7 @@ def _ranking(found: Ranking, scope: RankingScope) -> Table:
     largest = max((each.value for each in places if each.value and math.isfinite(each.value)), default=1)
     others = [(_shares if "coverage" in name else column)([each.row[name] for each in places]) for name in beside]
     rows, values = [], column([each.value for each in places])
-    for (name, rank, value, row), shown, *more in zip(places, values, *others, strict=True):
+    for (name, rank, value, row, _), shown, *more in zip(places, values, *others, strict=True):
         records = to_records("prediction", scope.where | {"model": [row["model"]]})
         share = min(max((value or 0) / largest, 0), 1)
         left_out = ", ".join(f"{row[why]:,} {why.replace('_', ' ')}" for why in UNSCORED if row[why])
