@@ -11,7 +11,7 @@ import pytest
 from ledger import Ledger, diff, score
 from ledger.pages import behaviour, changes, fans, forecasts, revisions
 from ledger.pages.model import Choice
-from ledger.scoring.rankings import score_shifts
+from ledger.scoring.rankings import RankingScope, score_shifts
 from tests.support import outcome, prediction
 from tests.web.servers import reading
 
@@ -185,7 +185,9 @@ def test_on_the_real_season_changes_agree_with_diff_and_shifts_add_up(flusight_d
             kinds = Counter(each.change for each in diff(book.view(), type, "2026-01-10", "2026-02-26"))
             assert figures == [f"{kinds[kind]:,}" for kind in ("added", "changed", "withdrawn")]
         old, new = ({row.model: row.wis for row in score(view, where=where)} for view in (before, after))
-        shifts = score_shifts(before, after, "wis", where, None, list(old))
+        shifts = score_shifts(
+            before, after, "wis", RankingScope("wk inc flu hosp", "quantile", where, None, None), list(old)
+        )
     assert {model: shifts.filter(model=model)["shift"].sum() for model in old} == pytest.approx(
         {model: new[model] - old[model] for model in old}
     )
