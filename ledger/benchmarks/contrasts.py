@@ -55,6 +55,30 @@ def contrasts_of(pairs: Sequence[Pair], scans: Scans) -> list[Contrast]:
     return contrasts
 
 
+def leads_over(pairs: Sequence[tuple[Cell, Cell]]) -> list[float | None]:
+    """For a leader and a follower, the p-value that a verdict on their contrast would go by, or None if it has none.
+
+    It is 1 if the lead is gone on the items that pair, or if unscored items could undo it.
+    """
+    if not pairs:
+        return []
+    from ledger.benchmarks.estimates import signed_tests
+
+    aligned = [_aligned(leader, follower, "full", None) for leader, follower in pairs]
+    asked = [
+        [] if isinstance(one, str) else [(one.ours, one.theirs), *((end, None) for end in one.ends)] for one in aligned
+    ]
+    answers = iter(signed_tests([test for tests in asked for test in tests]))
+    p_values: list[float | None] = []
+    for (leader, follower), tests in zip(pairs, asked, strict=True):
+        found, lead = [next(answers) for _ in tests], (leader.result.value or 0) - (follower.result.value or 0)
+        if found and all(math.isfinite(delta) for delta, _ in found):
+            p_values.append(max(p if delta * lead > 0 else 1.0 for delta, p in found))
+        else:
+            p_values.append(None)
+    return p_values
+
+
 def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict[str, Any]) -> Contrast:
     result = cell.result
     scan_ids = () if subset == "full" else tuple(sorted(str(scan.id) for scan in scans.of(result)))
@@ -71,7 +95,7 @@ def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict
     )
 
 
-def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> _Aligned | str:
+def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans | None) -> _Aligned | str:
     """Or why no items pair."""
     for side in (cell, ref):
         if side.unusable:
@@ -90,7 +114,7 @@ def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans) -> _Aligned | 
     flags += [f"unscored:{unscored}"] * bool(unscored)
     alone = [_without(ours, rows), _without(theirs, ref_rows)] if unscored else []
     if subset != "full":
-        if not any(scan.receipt for scan in scans.of(cell.result)):
+        if not scans or not any(scan.receipt for scan in scans.of(cell.result)):
             return f"{cell.result.model}: its corpus is unscanned"
         free = set(hit_free_rows(scans.findings(cell), subset))
         ref_rows = [other for row, other in zip(rows, ref_rows, strict=True) if row in free]

@@ -141,6 +141,15 @@ def estimate_differences(pairs: Sequence[tuple[Items, Items | None]]) -> list[Es
     return [replace(found, p=p) for found, p in zip(_estimates(statistics), p_values, strict=True)]
 
 
+@np.errstate(all="ignore")
+def signed_tests(pairs: Sequence[tuple[Items, Items | None]]) -> list[tuple[float, float]]:
+    """The values and p-values of `estimate_differences`, fine enough for large families. Intervals would cost more."""
+    statistics = [_Statistic(*pair) for pair in pairs]
+    values = [float(statistic.of(statistic.totals[None])[0]) for statistic in statistics]
+    p_values = paired_p_values([statistic.swaps() for statistic in statistics], far_tail=True)
+    return list(zip(values, p_values, strict=True))
+
+
 def _estimates(statistics: Sequence[_Statistic]) -> list[Estimate]:
     values = [float(statistic.of(statistic.totals[None])[0]) for statistic in statistics]
     units = [statistic.units() for statistic in statistics]

@@ -21,6 +21,7 @@ from .scores import (
     pair_totals as pair_totals,
     relative_skill as relative_skill,
 )
+from .student import two_sided_p as two_sided_p
 from .tokens import (
     DOCUMENT_BREAK as DOCUMENT_BREAK,
     NGRAM_LENGTH as NGRAM_LENGTH,

@@ -14,13 +14,20 @@ _TIE = 1e-9
 
 
 def paired_p_values(
-    tests: Sequence[tuple[Floats, Callable[[Floats], Floats]]], *, replicates: int = REPLICATES, seed: int = SEED
+    tests: Sequence[tuple[Floats, Callable[[Floats], Floats]]],
+    *,
+    replicates: int = REPLICATES,
+    seed: int = SEED,
+    far_tail: bool = False,
 ) -> list[float]:
     """A p-value for each test, from swapping the two sides of whole units.
 
     A test is the differences between the sides, a row for each unit, and a function that gives the statistic from
     rows of sums of those differences. The result is exact where all the differences have one size, as for 0/1
     scores, or few units differ. Otherwise it is (1 + replicates as extreme) / (1 + replicates).
+
+    That is too coarse for a family of thousands. With `far_tail`, a statistic beyond every replicate gets Hoeffding's
+    bound for a sum of random signs, if that is less.
     """
     blocks = [(0, *_up_to_sign(differences)) for differences, _ in tests]
     sampled = weighted_sums([block for block in blocks if not _is_few(block[2])], _signs, _net_signs, replicates, seed)
@@ -31,7 +38,8 @@ def paired_p_values(
         null = np.abs(statistic(sums))
         extreme = ~(null < observed - _TIE * max(observed, np.nanmedian(null)))
         if chances is None:
-            found.append((1 + int(extreme.sum())) / (1 + replicates))
+            bound = 2 * math.exp(-(observed**2) / (2 * np.mean(null**2))) if far_tail and not extreme.any() else 1
+            found.append(min((1 + int(extreme.sum())) / (1 + replicates), bound))
         else:
             found.append(1.0 if extreme.all() else min(1.0, math.fsum(chances[extreme])))
     return found

@@ -7,6 +7,7 @@ from .dates import (
     has_date as has_date,
 )
 from .expansion import Allowance as Allowance, check_columnar as check_columnar
+from .fit import fitted_lines as fitted_lines, natural_width as natural_width
 from .frames import frame_of as frame_of, write_parquet as write_parquet
 from .json_reader import (
     MAX_DEPTH as MAX_DEPTH,
@@ -15,7 +16,13 @@ from .json_reader import (
     parse_json as parse_json,
     refuse_deep as refuse_deep,
 )
-from .markup import latex_table as latex_table, markdown_table as markdown_table, markdown_text as markdown_text
+from .markup import (
+    Bold as Bold,
+    latex_table as latex_table,
+    latex_text as latex_text,
+    markdown_table as markdown_table,
+    markdown_text as markdown_text,
+)
 from .options import (
     MISSING_WORDS as MISSING_WORDS,
     Decimal as Decimal,
