@@ -13,13 +13,12 @@ from ledger.benchmarks.fixes import missed_fixes, unamended_notes
 from ledger.benchmarks.items import Items
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, PROTOCOLS, protocol_named
-from ledger.benchmarks.records import Document, Repeat
 from ledger.benchmarks.result import CELL_FIELDS, Patch, Result
 from ledger.benchmarks.rivals import displaced
+from ledger.benchmarks.run_index import Run, Runs
 from ledger.benchmarks.variants import Variant
 from ledger.core import View
-from ledger.errors import Refused, suggestion
-from ledger.projections import key_row
+from ledger.projections import version_row
 from ledger.records import Event, T
 
 Key = TypeVar("Key")
@@ -60,10 +59,17 @@ class Cell:
 
 
 def held_cells(
-    view: View, where: Where | None = None, models: Models | None = None
+    view: View, where: Where | None = None, models: Models | None = None, run: str | None = None
 ) -> tuple[list[Cell], list[Result], list[str]]:
-    """The results that hold their cells, the reruns that wait, and notes on what the view left out."""
+    """The results that hold their cells, the reruns that wait, and notes on what the view left out.
+
+    With `run`, which is any name that selects one, they are that run's own results instead.
+    """
     models = models or Models(view)
+    if run is not None:
+        chosen = Runs(view, models).find(run, models_in(where))
+        cells, notes = cells_of_run(view, chosen, where, models)
+        return cells, [], [f"Run {run} is {chosen.name}"] * (run != chosen.name) + notes
     on_names, conditions = _split(models, where)
     state = models.results(conditions)
     on_cells = {field: wanted for field, wanted in conditions.items() if field in CELL_FIELDS}
@@ -102,32 +108,28 @@ def result_history(view: View) -> list[Event[Result]]:
 
 def run_cells(view: View, run: str, where: Where | None = None) -> tuple[list[Cell], list[str]]:
     """A run's own last result in each cell, whether or not that holds the cell, and notes. Retracted ones stay out."""
-    documents = [document for document in view.state(Document) if document.run == run]
-    named = {fingerprint for document in documents[-1:] for fingerprint in document.results}
-    repeats, history = view.state(Repeat), result_history(view)
-    repeated = {id for repeat in repeats if repeat.run == run for id in repeat.depends_on}
-    last: dict[object, Event[Result]] = {}
-    for event in history:
-        result = event.record
-        held = last.get(result.cell)
-        if event.operation == "retract":
-            if held and held.id == event.revises and not result.depends_on:
-                del last[result.cell]
-        elif (
-            result.fingerprint() in named
-            or event.id in repeated
-            or (result.run == run and not named)
-            or (held and held.id == event.revises and event.operation != "supersede")
-        ):
-            last[result.cell] = event
-    if not last and not documents:
-        runs = {repeat.run for repeat in repeats} | {event.record.run for event in history if event.record.run}
-        raise Refused(f"this view has no run {run!r}. {suggestion(run, sorted(runs))}")
-    models = Models(view)
+    cells, _, notes = held_cells(view, where, run=run)
+    return cells, notes
+
+
+def models_in(where: Where | None) -> list[str]:
+    """The models that a filter names."""
+    names = conditions_of(where).get("model")
+    return names if isinstance(names, list) else []
+
+
+def cells_of_run(view: View, run: Run, where: Where | None, models: Models) -> tuple[list[Cell], list[str]]:
     on_names, conditions = _split(models, where)
-    meeting = (event for event in last.values() if matches(key_row(event.record), conditions))
-    cells, unamended = _cells(view, models, (event for event in meeting if _has_names(models, event.record, on_names)))
-    return cells, [*view.state(Result, conditions).notes, *unamended]
+    notes = models.results(conditions).notes
+    meeting = [event for event in run.events if _has_names(models, event.record, on_names)]
+    if conditions:
+        versions = {version.position: version for version in view.versions(event.position for event in meeting)}
+        rows = (version_row(event, versions[event.position]) | {"run": run.name} for event in meeting)
+        meeting = [event for event, row in zip(meeting, rows, strict=True) if matches(row, conditions)]
+    cells, unamended = _cells(view, models, meeting)
+    for cell in cells:
+        cell.result = replace(cell.result, run=run.name)
+    return _without_answered_placeholders(cells), [*notes, *unamended]
 
 
 def _cells(view: View, models: Models, events: Iterable[Event[Result]]) -> tuple[list[Cell], list[str]]:

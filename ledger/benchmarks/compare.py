@@ -144,7 +144,7 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     if declared and (ref or names or options.protocol or options.where or options.across or subset != "full"):
         raise BadUsage(f"a family names its own contrasts, so {spelled('family')} takes no other choice")
     matchups = Matchups(declared.across if declared else options.across)
-    cells, _, notes = held_cells(judge.view, options.where, judge.models)
+    cells, _, notes = held_cells(judge.view, options.where, judge.models, options.run)
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
     absent = _planned(matchups, judge.models, cells, declared) if declared else []
     if not declared:

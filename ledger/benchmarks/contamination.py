@@ -154,7 +154,7 @@ class ContaminationOptions(ProtocolOptions, frozen=True, kw_only=True):
 def contamination(view: View, options: ContaminationOptions) -> Answer[Contamination]:
     """Give each cell's contamination. A cell that no scan covers is unscanned, and never clean."""
     models = Models(view)
-    cells, _, notes = held_cells(view, options.where, models)
+    cells, _, notes = held_cells(view, options.where, models, options.run)
     cells = under_protocol(require_model(models, options.model, cells) if options.model else cells, options.protocol)
     scans, labels = Scans(view, models), models.labels(Variant.of(cell.result) for cell in cells)
     rows = [replace(scans.assess(cell), label=labels[Variant.of(cell.result)]) for cell in cells]

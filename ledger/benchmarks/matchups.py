@@ -12,7 +12,7 @@ from ledger.benchmarks.variants import Variant
 from ledger.errors import BadUsage, suggestion
 from ledger.options import spelled
 
-_question = attrgetter("task", "metric", "filter", "protocol", "kind")
+question_of = attrgetter("result.task", "result.metric", "result.filter", "result.protocol", "result.kind")
 _place = attrgetter(*COMPARABLE)
 _asked = attrgetter("shots", "setup")
 # One variant's cells for one question and setup. They differ in their limits.
@@ -34,7 +34,7 @@ class Matchups:
     def add(self, cells: Sequence[Cell], wanted: Sequence[tuple[Variant, Variant]], subset: Subset) -> None:
         """Pair each model with its reference on every task. A model against itself pairs its own setups."""
         start = len(self.pairs)
-        questions = grouped((cell for cell in cells if cell.result.metric), lambda cell: _question(cell.result))
+        questions = grouped((cell for cell in cells if cell.result.metric), question_of)
         for question in sorted(questions, key=str):
             held = {variant: _by_setup(own) for variant, own in grouped(questions[question], _variant).items()}
             for model, ref in wanted:
@@ -42,6 +42,10 @@ class Matchups:
                     own = ((later, earlier) for earlier, later in combinations(held[model], 2))
                     self._choose(list(own if model == ref else product(held[model], held[ref])), model == ref, subset)
         self.pairs[start:] = sorted(self.pairs[start:], key=lambda pair: str(_place(pair[0].result)))
+
+    def add_sides(self, ours: list[Cell], theirs: list[Cell], subset: Subset) -> None:
+        """Pair two lists of cells, each of one variant, that answer one question."""
+        self._choose(list(product(_by_setup(ours), _by_setup(theirs))), False, subset)
 
     def _choose(self, options: list[tuple[Runs, Runs]], is_itself: bool, subset: Subset) -> None:
         alike = [(ours, theirs) for ours, theirs in options if _asked(ours[0].result) == _asked(theirs[0].result)]

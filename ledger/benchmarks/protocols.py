@@ -34,3 +34,7 @@ class ProtocolOptions(WhereOptions, frozen=True, kw_only=True):
     protocol: Annotated[
         str | None, about(f"Report results under this protocol, such as {' or '.join(_BY_SHORT_NAME)}.", "NAME")
     ] = None
+    run: Annotated[
+        str | None,
+        about("Use this run's own results, reruns too: its name or the start of that, latest or previous.", "RUN"),
+    ] = None

@@ -5,7 +5,17 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
-from ledger.benchmarks.result import CELL_FIELDS, RENAMER, Kind, Method, Patch, Result, Share, complete_cell
+from ledger.benchmarks.result import (
+    CELL_FIELDS,
+    RENAMER,
+    Kind,
+    Method,
+    Patch,
+    Result,
+    Share,
+    check_times,
+    complete_cell,
+)
 from ledger.benchmarks.variants import Variant
 from ledger.errors import Refused
 from ledger.records import Count, Digest, Fields, Name, Record
@@ -183,12 +193,20 @@ class Alias(Record, tag="alias", kw_only=True, frozen=True):
 
 
 class Repeat(Record, tag="repeat", kw_only=True, frozen=True):
-    """That a run gave results which the ledger already held from other runs. It depends on those results."""
+    """That a run gave results, on which this depends, that were held from other runs or under another name."""
 
     key_fields = ("run", "version")
 
     run: Name
     version: Name
+    # What its own results would have said.
+    log_id: Name | None = None
+    log_run: Name | None = None
+    started_at: str | None = None
+    harness: Name | None = None
+
+    def check(self) -> None:
+        check_times(started_at=self.started_at)
 
 
 class Fix(Record, tag="fix", kw_only=True, frozen=True):

@@ -107,6 +107,13 @@ def _complete_settings(fields: Fields) -> None:
             fields[derived] = fields.get(derived) or settings_text(fields[field])
 
 
+def check_times(**times: str | None) -> None:
+    for name, time in times.items():
+        if time:
+            with located(name):
+                record_time(time)
+
+
 def metric_label(metric: str | None, filter: str | None) -> str:
     """A metric with its filter, as in `acc,none`."""
     return ",".join(part for part in (metric, filter) if part)
@@ -135,7 +142,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     detail_fields = (
         *("method", "stderr", "higher_is_better", "n_population", "n_selected", "reference", "subtasks", "items"),
         *("texts", "items_sha256", "ids_sha256", "runner_sha256", "base_items", "base_sha256", "patches", "claims"),
-        *("contents", "edits", "n_unscored", "bounds", "log_id", "logged_at"),
+        *("contents", "edits", "n_unscored", "bounds", "log_id", "logged_at", "log_run", "started_at"),
         *("unit", "run", "revision", "model_settings", "task_settings", "harness", "step"),
     )
 
@@ -201,6 +208,9 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     # The id that a run keeps through retries and edits, and the time that orders its logs.
     log_id: Name | None = None
     logged_at: str | None = None
+    # Where a person named the run, the name that its log gives it. And when the run began, which is no clock.
+    log_run: Name | None = None
+    started_at: str | None = None
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
@@ -236,9 +246,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
             raise Refused("n_scored: a value cannot come from no items")
         if (self.lower is None) != (self.upper is None) or (self.lower or 0) > (self.upper or 0):
             raise Refused(f"lower: {self.lower} to {self.upper} is not an interval")
-        if self.logged_at:
-            with located("logged_at"):
-                record_time(self.logged_at)
+        check_times(logged_at=self.logged_at, started_at=self.started_at)
         if self.bounds and self.bounds[0] > self.bounds[1]:
             raise Refused(f"bounds: the least score comes first, but {self.bounds[0]} is above {self.bounds[1]}")
         if (self.samples is None) != (self.items is None) and self.samples != "incomplete":
@@ -335,7 +343,7 @@ _FIRST_SUBSTANCE = (
 )
 _NO_SUBSTANCE = (
     *("rerun", "run", "value", "lower", "upper", "model_settings", "task_settings", "harness", "step"),
-    *("contents", "edits", "n_unscored", "bounds", "log_id", "logged_at"),
+    *("contents", "edits", "n_unscored", "bounds", "log_id", "logged_at", "log_run", "started_at"),
 )
 _first_substance = attrgetter(*_FIRST_SUBSTANCE)
 _LATER_SUBSTANCE = [

@@ -1,0 +1,94 @@
+"""Two runs side by side: which result of one answers which of the other."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from ledger.benchmarks.cells import Cell, cells_of_run, grouped, models_in, under_protocol
+from ledger.benchmarks.matchups import Matchups, question_of
+from ledger.benchmarks.models import Models
+from ledger.benchmarks.protocols import ProtocolOptions
+from ledger.benchmarks.records import Subset
+from ledger.benchmarks.run_index import LATEST, Run, Runs
+from ledger.benchmarks.variants import Variant
+from ledger.core import View
+from ledger.errors import Refused
+from ledger.records import clocks
+
+
+class PairedRuns(NamedTuple):
+    """`matchups.pairs` has the run's cell first. `missing` are the reference's cells that nothing answers."""
+
+    run: Run
+    ref: Run
+    cells: list[Cell]
+    ref_cells: list[Cell]
+    matchups: Matchups
+    missing: list[Cell]
+    notes: list[str]
+
+
+def pair_runs(
+    view: View,
+    options: ProtocolOptions,
+    ref_run: str,
+    models: Models,
+    *,
+    model_names: Sequence[str] = (),
+    ref_model: str | None = None,
+    across: Sequence[str] = (),
+    subset: Subset = "full",
+) -> PairedRuns:
+    """Pair the cells of `options.run`, by default the latest, with those of `ref_run`. The first note names both.
+
+    `model_names` and `ref_model` keep only those models of each run.
+    """
+    runs, filtered = Runs(view, models), models_in(options.where)
+    run = runs.find(options.run or LATEST, model_names or filtered)
+    ref = runs.find(ref_run, [ref_model] if ref_model else filtered, before=run)
+    if ref is run and not ref_model:
+        raise Refused(f"both names select the run {run.name}. `ledger runs DB` lists the others")
+    cells, notes = cells_of_run(view, run, options.where, models)
+    ref_cells, ref_notes = cells_of_run(view, ref, options.where, models)
+    cells = _of_models(under_protocol(cells, options.protocol), model_names, models)
+    ref_names = [ref_model] if ref_model else model_names if ref.has_model(model_names) else ()
+    ref_cells = _of_models(under_protocol(ref_cells, options.protocol), ref_names, models)
+    matchups = Matchups(across)
+    _match(matchups, cells, ref_cells, subset)
+    answered = {pair[1] for pair in (*matchups.pairs, *(pair for pair, _ in matchups.unlike))}
+    missing = [cell for cell in ref_cells if cell not in answered]
+    compared = f"Compared run {described(run)} with the reference {described(ref)}"
+    return PairedRuns(run, ref, cells, ref_cells, matchups, missing, [compared, *dict.fromkeys(notes + ref_notes)])
+
+
+def described(run: Run) -> str:
+    """A run's name, models and time."""
+    names = ", ".join(sorted({result.model for result in run.results}))
+    return f"{run.name} ({names}, {clocks.shortest(run.time - run.time % clocks.SECOND)})"
+
+
+def _of_models(cells: list[Cell], names: Sequence[str], models: Models) -> list[Cell]:
+    present = {Variant.of(cell.result) for cell in cells}
+    wanted = {variant for name in names for variant in models.require(name, present)} or present
+    return [cell for cell in cells if Variant.of(cell.result) in wanted]
+
+
+def _match(matchups: Matchups, cells: list[Cell], ref_cells: list[Cell], subset: Subset) -> None:
+    ours, theirs = (grouped((cell for cell in side if cell.result.metric), question_of) for side in (cells, ref_cells))
+    our_models, ref_models = ({cell.result.model for cell in side} for side in (cells, ref_cells))
+    # One model's result never stands in for that of another which the reference has too.
+    is_other_model = len(ref_models) == 1 and our_models.isdisjoint(ref_models)
+    for question in sorted(ours.keys() & theirs.keys(), key=str):
+        own, refs = (grouped(side[question], lambda cell: Variant.of(cell.result)) for side in (ours, theirs))
+        free = [variant for variant in own if variant not in refs]
+        for ref in refs:
+            for partner in [ref] if ref in own else _nearest(ref, free) or (free if is_other_model else []):
+                matchups.add_sides(own[partner], refs[ref], subset)
+
+
+def _nearest(ref: Variant, among: list[Variant]) -> list[Variant]:
+    """The same model with the same settings, or else at the same revision, or else at all."""
+    for key in (attrgetter("model", "variant"), attrgetter("model", "revision"), attrgetter("model")):
+        if found := [one for one in among if key(one) == key(ref)]:
+            return found
+    return []
