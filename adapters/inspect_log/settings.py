@@ -7,6 +7,7 @@ from ledger.kit import Fields
 
 from ..result_options import SHOT_NAMES
 from ..result_runs import Part, id_text
+from ..run_arguments import is_access, may_change_scores
 
 # Inspect's name for each setting that has a name of its own here.
 _GENERATION = {
@@ -29,17 +30,6 @@ _UNSCORED_GENERATION = {
     *("max_connections", "adaptive_connections", "cache", "cache_prompt", "batch", "extra_headers"),
     *("logprobs", "top_logprobs", "prompt_logprobs", "reasoning_summary"),
 }
-_UNSCORED_ARGUMENT = re.compile(
-    r"device(_map)?|(max_)?batch_size|trust_remote_code|(tensor|pipeline|data)_parallel_size|[td]p(_size)?|"
-    r"gpu_memory_utilization|mem_fraction_static|max_num_seqs|enforce_eager|enable_prefix_caching|low_cpu_mem_usage|"
-    r"(cache|download)_dir|local_files_only|host|port|region(_name)?|location|project(_id)?|organization|user|"
-    r"stream(ing)?|service_tier|background|(\w+_)?timeout|\w*retries|retry_\w+|max_connections|http_client|aws_\w+"
-)
-_ACCESS = re.compile(
-    r"(.*[_-])?(api[_-]?key|access[_-]key(_id)?|secret([_-]key)?|password|credentials?|authorization|headers|base_url)|"
-    r"((hf|api|auth|use_auth|access|bearer|session)_)?token",
-    re.IGNORECASE,
-)
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 # The solvers whose template words the question.
 _PROMPTS = ("prompt_template", "user_message", "multiple_choice")
@@ -74,6 +64,7 @@ def task_settings(log: Part) -> Fields:
     return {
         "task_version": spec.get("task_version", 0),
         "data": (spec.get("dataset") or {}).get("name"),
+        "rows": (spec.get("dataset") or {}).get("samples"),
         "subset": _subset(_config(log, "eval")),
         "prompt": list(filter(None, templates)),
         "arguments": _arguments(spec)[1],
@@ -143,7 +134,7 @@ def _generation(config: Part) -> Part:
 
 
 def _model_arguments(arguments: Part) -> Part:
-    return {name: value for name, value in _cleaned(arguments).items() if not _UNSCORED_ARGUMENT.fullmatch(name)}
+    return {name: value for name, value in _cleaned(arguments).items() if may_change_scores(name)}
 
 
 def _roles(spec: Part) -> Part:
@@ -179,5 +170,5 @@ def _cleaned(value: Any) -> Any:
         # A model, as a role or an argument.
         arguments = _model_arguments(value.get("args") or value.get("model_args") or {})
         value = value | {"config": _generation(value["config"]), "args": arguments, "model_args": None}
-    parts = {name: _cleaned(part) for name, part in sorted(value.items()) if not _ACCESS.fullmatch(name)}
+    parts = {name: _cleaned(part) for name, part in sorted(value.items()) if not is_access(name)}
     return {name: part for name, part in parts.items() if part not in (None, {})}

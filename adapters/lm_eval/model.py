@@ -6,6 +6,7 @@ from ledger import Refused
 from ledger.kit import MODEL_SETTINGS, Fields, safe_settings
 
 from ..result_runs import Part
+from ..run_arguments import is_access, may_change_scores
 from .config_values import arguments, picked, typed, without_credentials
 
 # In the order in which the harness itself looks for a name, and then those that it overlooks.
@@ -28,13 +29,8 @@ _QUANTISATION = (
     *("quantization", "load_in_4bit", "load_in_8bit", "autogptq", "gptqmodel", "quantized", "quantization_config"),
     *("bnb_4bit_quant_type", "bnb_4bit_compute_dtype", "bnb_4bit_use_double_quant"),
 )
-_RARER_ARGUMENTS = (
-    *("softmax_dtype", "mixed_precision_dtype", "kv_cache_dtype", "rope_scaling", "rope_theta", "hf_overrides"),
-    *("tokenizer_revision", "truncation", "truncate", "truncation_side", "prefix_token_id", "custom_prefix_token_id"),
-    *("think_end_token", "eos_string", "steer_path", "generate_params", "max_input_len", "max_output_len"),
-    *("max_images", "max_audios", "interleave", "image_width", "image_height", "image_max_side", "min_pixels"),
-    *("max_pixels", "num_experts_per_tok", "sliding_window"),
-)
+# These are off unless they are given. Of any other argument, False may be a choice.
+_SWITCHES = ("truncation", "truncate")
 SAMPLING = ("do_sample", "temperature", "top_p", "top_k", "min_p")
 _DECODING = ("num_beams", "frequency_penalty", "presence_penalty", "repetition_penalty", "reasoning_effort")
 _RARER_DECODING = (
@@ -45,6 +41,12 @@ _RARER_DECODING = (
 TOKEN_LIMITS = _ALIASES["max_tokens"]
 # Whatever of these a task's `generation_kwargs` holds may have come from the run, so they are never the task's.
 HOW_TO_GENERATE = (*SAMPLING, *_DECODING, *_RARER_DECODING, "seed")
+# The arguments that are read by name. The others together are the setting `model_arguments`.
+_READ = {
+    *(*_NAMES, *_QUANTISATION, *HOW_TO_GENERATE, *(name for names in _ALIASES.values() for name in names)),
+    *("revision", "iteration", "ckpt_step", "load", "subfolder", "gguf_file", "add_bos_token"),
+    *("chat_template_args", "enable_thinking"),
+}
 _DTYPES = {"fp16": "float16", "half": "float16", "bf16": "bfloat16", "fp32": "float32", "float": "float32"}
 
 
@@ -53,7 +55,9 @@ def model_fields(log: Part, chosen_name: str | None) -> Fields:
     given = arguments(config.get("model_args"))
     name = _name(log, given) or chosen_name
     if not name:
-        raise Refused("the file names neither a model nor a checkpoint: give --model-name")
+        trained = ", ".join(given.get("config_files") or ())
+        only = f", only a training configuration ({trained}), which several runs can share" if trained else ""
+        raise Refused(f"the file names neither a model nor a checkpoint{only}: give --model-name")
     # A branch names a checkpoint, and the commit pins it.
     parts = [given.get("revision"), config.get("model_revision"), config.get("model_sha")]
     if (step := given.get("iteration", given.get("ckpt_step"))) is not None:
@@ -105,15 +109,31 @@ def _weights(config: Part, given: Part) -> Part:
     # An adapter gives the model its name, and its base is then what tells two runs apart.
     base = given.get("pretrained") if given.get("peft") or given.get("delta") else None
     quantisation = [_flag(name, value) for name, value in picked(given, _QUANTISATION).items() if value]
-    rarer = {name: value for name, value in picked(given, _RARER_ARGUMENTS).items() if value is not False}
     return settings | {
         "checkpoint": str(given.get("load") or base or "").rstrip("/"),
         "weights": [given[name] for name in ("subfolder", "gguf_file") if given.get(name)],
         "quantisation": quantisation,
         "dtype": _DTYPES.get(dtype, dtype),
         "add_bos_token": given.get("add_bos_token"),
-        "model_arguments": rarer,
+        "model_arguments": _other_arguments(given),
     }
+
+
+def _other_arguments(given: Part) -> Part:
+    # GPT-NeoX logs the whole configuration of its job, with ranks, folders and addresses.
+    if "iteration" in given:
+        return {}
+    others = {name: given[name] for name in _unread(given) if given[name] or name not in _SWITCHES}
+    return _without_access(others)
+
+
+def _unread(given: Part) -> list[str]:
+    return [name for name in given if name not in _READ and may_change_scores(name)]
+
+
+def _without_access(part: Part) -> Part:
+    kept = {name: value for name, value in part.items() if not is_access(name)}
+    return {name: _without_access(value) if isinstance(value, dict) else value for name, value in kept.items()}
 
 
 def _flag(name: str, value: object) -> object:
@@ -135,13 +155,14 @@ def _conversation(log: Part, given: Part) -> Part:
 
 
 def _decoding(config: Part, given: Part) -> Part:
-    chosen = typed(given) | typed(arguments(config.get("gen_kwargs")))
+    asked = typed(arguments(config.get("gen_kwargs")))
+    chosen = typed(given) | asked
     return {
         **sampling(chosen),
         **picked(chosen, _DECODING),
         "max_tokens": _first(chosen, "max_tokens"),
         "stop": _first(chosen, "stop"),
-        "sampling": picked(chosen, _RARER_DECODING),
+        "sampling": _without_access(picked(chosen, (*_RARER_DECODING, *_unread(asked)))),
     }
 
 

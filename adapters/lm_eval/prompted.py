@@ -32,7 +32,7 @@ def by_prompt(log: Part) -> Iterator[Part]:
     if not rows:
         raise Refused("the file holds no result")
     # Some early files have a list in the place of their configuration.
-    config = log["config"] if isinstance(log.get("config"), dict) else picked(log, ["model_args"])
+    config = log["config"] if isinstance(log.get("config"), dict) else {"model_args": log.get("model_args")}
     logs: dict[str | None, Part] = {}
     for row in rows:
         task, prompt = row["task_name"], row.get("prompt_name")

@@ -1,10 +1,10 @@
 """What was asked: the settings that make a setup of a task."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ledger.kit import TASK_SETTINGS, safe_settings
+from ledger.kit import TASK_SETTINGS, safe_settings, strings_in
 
 from ..result_runs import Part, number
 from .config_values import arguments, named_digest, picked, steady, typed, without_credentials
@@ -24,6 +24,10 @@ _PROMPT = (*_WORDING, "description", "doc_to_image", "doc_to_audio", "use_prompt
 _FEWSHOT = ("sampler", "split", "samples", "fewshot_indices", "fewshot_delimiter", "process_docs", *_WORDING)
 _DEFAULTS = {"description": "", "target_delimiter": " ", "fewshot_delimiter": "\n\n", "sampler": "default"}
 _DEFAULT_SEED = 1234
+# A path, or a loader of files, in the place of a data set's name.
+_LOCAL = re.compile(r"(json|csv|parquet|arrow|text)$|[./~]|[A-Za-z]:\\")
+_ONLY_A_SPLIT = re.compile(r"(train|test|dev|val|valid|validation|\*)([.*]|-\d|-\*|$)")
+_VERSION = re.compile(r"v\d[\d.]*")
 # Arguments that say how data is fetched or where a task came from, and not what it holds.
 _INCIDENTAL = re.compile(
     r"(^|_)(token|key|secret|password|auth|credentials?|cache|headers?)($|_)|^(trust_remote_code|num_proc|streaming"
@@ -42,9 +46,10 @@ def task_settings(log: Part, task: str) -> Settings:
         "prompt": _stated(described, _PROMPT),
         "fewshot": _fewshot(run, config) if shots_of(log, task) else None,
     }
+    rows = ((log.get("n-samples") or {}).get(task) or {}).get("original")
     if name := config.get("prompt_name"):
         settings |= {"prompt": named_digest(name, name), "template": config.get("prompt_jinja")}
-    return safe_settings(settings | _data(run, config) | _generation(run, config), TASK_SETTINGS)
+    return safe_settings(settings | _data(run, config, rows) | _generation(run, config), TASK_SETTINGS)
 
 
 def shots_of(log: Part, task: str) -> Any:
@@ -69,18 +74,14 @@ def _fewshot(run: Part, config: Part) -> Part:
     return found if seed == _DEFAULT_SEED or found.get("sampler") == "first_n" else found | {"seed": seed}
 
 
-def _data(run: Part, config: Part) -> Part:
+def _data(run: Part, config: Part, rows: object) -> Part:
     options = dict(config.get("dataset_kwargs") or {}) | arguments(run.get("task_args"))
     if config.get("custom_dataset"):
         # Only such a task is given the metadata, into which the harness copies the model's arguments.
         of_model = arguments(run.get("model_args"))
         options |= {name: value for name, value in (config.get("metadata") or {}).items() if name not in of_model}
-    data = _portable(config.get("dataset_path"))
-    files = _portable([options.pop(name, None) for name in ("data_files", "data_dir")])
-    if any(files):
-        data = named_digest(data or "", [data, files])
-    return {
-        "data": data,
+    files = {name: options.pop(name, None) for name in ("data_files", "data_dir")}
+    return _source(config.get("dataset_path") or "", steady(files), rows) | {
         "data_revision": options.pop("revision", None),
         "subset": config.get("dataset_name"),
         "split": config.get("test_split") or config.get("validation_split"),
@@ -89,17 +90,30 @@ def _data(run: Part, config: Part) -> Part:
     }
 
 
-def _portable(place: Any) -> Any:
-    """Of a path, only the last two parts: what lies above them differs between two people's copies."""
-    if isinstance(place, dict):
-        return {name: _portable(part) for name, part in place.items()}
-    if isinstance(place, list):
-        return [_portable(part) for part in place]
-    if not isinstance(place, str):
-        return place
+def _source(path: str, files: Part, rows: object) -> Part:
+    """Local data has no name or revision that two people share, so it is known by its files' names and its size."""
+    if not _LOCAL.match(path):
+        name, files = without_credentials(path), _each(files, without_credentials)
+        return {"data": named_digest(name, [name, files]) if files else name}
+    name, files = _file_name(path), _each(files, _file_name)
+    return {"data": named_digest(next(iter(strings_in(files)), name), [name, files]) if files else name, "rows": rows}
+
+
+def _each(places: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(places, dict):
+        return {name: _each(part, change) for name, part in places.items()}
+    if isinstance(places, list):
+        return _each(places[0], change) if len(places) == 1 else [_each(part, change) for part in places]
+    return change(places) if isinstance(places, str) else places
+
+
+def _file_name(place: str) -> str:
+    """Folders say only where a copy lay. The last one stays if it is a version, or the file's name says nothing."""
     if "://" in place:
         return without_credentials(place)
-    return "/".join([part for part in re.split(r"[/\\]", place) if part.strip(".")][-2:])
+    *folders, name = [part for part in re.split(r"[/\\]", place) if part.strip(".")] or [place]
+    is_telling = folders and (_ONLY_A_SPLIT.match(name) or _VERSION.fullmatch(folders[-1]))
+    return f"{folders[-1]}/{name}" if is_telling else name
 
 
 def _generation(run: Part, config: Part) -> Part:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from ledger import PartlyRefused, Refused, import_files, import_log
+from ledger.benchmarks import compare
 
 TASK = {
     "dataset_path": "json",
@@ -52,6 +53,8 @@ WARM = {"until": ["\n"], "do_sample": True, "temperature": 0.7}
         ({"run": {"model_dtype": "torch.bfloat16"}}, "dtype"),
         ({"run": {"gen_kwargs": "reasoning_effort=high"}}, "reasoning_effort"),
         ({"run": {"gen_kwargs": {"temperature": 0.7}}, "task": {"generation_kwargs": WARM}}, "temperature"),
+        ({"model_args": {"a_new_backends_option": False}}, "model_arguments"),
+        ({"run": {"gen_kwargs": "a_new_sampler=0.5"}}, "sampling"),
         ({"chat_template": "{{messages}}"}, "chat_template"),
         ({"system_instruction": "Be brief."}, "system_prompt"),
     ],
@@ -73,7 +76,7 @@ def test_another_way_of_running_is_a_variant_that_was_asked_the_same(book, chang
         ({"task": {"metric_list": [{"metric": "acc", "ignore_case": True}]}}, "scorer_arguments"),
         ({"task": {"generation_kwargs": {"until": ["."]}}}, "answer_end"),
         ({"run": {"fewshot_seed": 7}}, "fewshot"),
-        ({"n-samples": {"quiz": {"original": 9, "effective": 3}}}, "items"),
+        ({"n-samples": {"quiz": {"original": 9, "effective": 9}}}, "rows"),
     ],
 )
 def test_another_question_is_a_setup_that_differs_in_that_alone(book, change, setting):
@@ -85,8 +88,13 @@ def test_another_question_is_a_setup_that_differs_in_that_alone(book, change, se
 
 def test_machines_and_secrets_make_no_variant_or_setup_and_enter_no_event(book):
     secrets = {"token": "hunter2", "api_key": "hunter2", "base_url": "https://me:hunter2@host.invalid/v1?key=hunter2"}
+    secrets |= {"azure_ad_token": "hunter2", "header": {"X-Key": "hunter2"}, "num_concurrent": 8}
     task = {
-        "dataset_kwargs": {"data_files": {"test": "./tasks/quiz.jsonl"}, "token": "hunter2", "trust_remote_code": True},
+        "dataset_kwargs": {
+            "data_files": {"test": ["bob/quiz.jsonl"]},
+            "token": "hunter2",
+            "trust_remote_code": True,
+        },
         "process_docs": "<function tidy at 0x55aa>",
         "metric_list": [{"metric": "acc", "aggregation": "mean", "higher_is_better": True}, {"metric": "f1"}],
         "metadata": {"version": 1, "config_source": "/x/quiz.yaml"} | secrets,
@@ -99,6 +107,30 @@ def test_machines_and_secrets_make_no_variant_or_setup_and_enter_no_event(book):
     assert second.rerun
     view = book.view()
     assert not any(b"hunter2" in body for body in view.bodies(range(1, view.receipt.position + 1)))
+
+
+def test_chosen_samples_are_a_setup(book):
+    [chosen] = imported(book, log_of(**{"n-samples": {"quiz": {"original": 9, "effective": 3}}}))
+    assert chosen.task_settings["items"].startswith("chosen#")
+
+
+def on_file(path, model, questions):
+    rows = [{"doc_id": at, "doc": {"q": q}, "doc_hash": q * 64, "acc": 1} for at, q in enumerate(questions)]
+    counts = {"n-samples": {"quiz": {"original": len(rows), "effective": len(rows)}}}
+    task = {"dataset_kwargs": {"data_files": {"test": path}}}
+    return log_of(1, model_args={"pretrained": model}, task=task, samples={"quiz": rows}, **counts)
+
+
+def test_a_file_that_lost_a_row_is_another_setup_that_pairs_on_the_rest(book):
+    whole, shorter = imported(book, on_file("/ann/quiz.jsonl", "a", "abcd"), on_file("/bob/quiz.jsonl", "b", "acd"))
+    assert whole.setup != shorter.setup
+    assert [(row.n, row.flags) for row in compare(book.view())] == [(3, "zero_width,small_sample,unpaired:1")]
+
+
+@pytest.mark.parametrize("paths", [("d/quiz.jsonl", "d/hard.jsonl"), ("en/test.jsonl", "de/test.jsonl")])
+def test_other_files_are_not_comparable(book, paths):
+    imported(book, on_file(paths[0], "a", "abcd"), on_file(paths[1], "b", "abcd"))
+    assert [row.flags for row in compare(book.view())] == ["not comparable: data"]
 
 
 def test_one_adapter_on_two_bases_is_two_variants(book):
