@@ -21,6 +21,7 @@ class SupersedeOptions(Struct, kw_only=True, frozen=True):
     basis: Annotated[Basis | None, Meta(description="What --available-at rests on.")] = None
     origin: Annotated[Origin | None, Meta(description="How the rows reached you.")] = None
     zone: str | None = None
+    no_history: Annotated[bool, Meta(description="Read files in a git repository only as they stand.")] = False
 
 
 class RunOptions(SupersedeOptions, kw_only=True, frozen=True):

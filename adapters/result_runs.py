@@ -1,22 +1,20 @@
 """What the importers of benchmark results share: reading a log's JSON, its clocks, and importing its run."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from ledger import BadUsage, Refused
 from ledger.kit import (
-    MAX_ARTIFACT_BYTES,
     Basis,
     CheckedRun,
     Fields,
     ImportJob,
+    ReadRun,
     Reported,
-    Result,
+    Then,
     clocks,
     converted,
     decode,
@@ -102,11 +100,11 @@ def import_run(
     files: Mapping[Path, bytes],
     reports: Sequence[Reported],
     options: SupersedeOptions,
-    then: Callable[[list[Result]], None] | None = None,
+    then: Then | None = None,
 ) -> None:
     """Record the files and the results, whose source is the first file, as one transaction.
 
-    `then` gets the results with their ids, and appends what else belongs to that transaction.
+    `then` appends what else belongs to that transaction.
     """
     chosen = chosen_clock(options)
     if isinstance(options, RunOptions):
@@ -116,13 +114,4 @@ def import_run(
     for report in reports:
         report.fields |= {name: _whole(report.fields.get(name)) for name in _COUNTS} | chosen
     run = CheckedRun(reports, supersede=options.supersede, reason=options.reason)
-    with job.unit():
-        sources = [
-            job.source(path.name, content, format, keep=len(content) <= MAX_ARTIFACT_BYTES)
-            for path, content in files.items()
-        ]
-        appended = job.count(run.append_to(job.book, sources[0]))
-        if then:
-            then([replace(result, id=one.id) for result, one in zip(run.results, appended, strict=False)])
-    for note in run.notes:
-        job.note(f"{next(iter(files)).name}: {note}")
+    job.add_run(ReadRun(format, files, run, then), chosen_clock(options))

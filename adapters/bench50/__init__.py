@@ -27,6 +27,7 @@ ADAPTER = Adapter(
     write=lazy(__name__, ".writer:write"),
     figures=lazy(__name__, ".writer:figures"),
     validate=lazy(__name__, ".validation:validate"),
+    reads_runs=True,
     import_options=SupersedeOptions,
     export_options=Options,
 )

@@ -20,7 +20,7 @@ from ledger.kit import (
 )
 
 from ..result_options import SupersedeOptions
-from ..result_runs import chosen_clock, import_run
+from ..result_runs import import_run
 from .schema import Part
 from .validation import OUTSIDE, Observed, problems_in
 
@@ -48,20 +48,23 @@ def read(job: ImportJob, path: Path, options: SupersedeOptions) -> None:
     cells = _Cells(document)
     reports = [Reported(cells.of(observation) | _result(observation)) for observation in document["observations"]]
 
-    def append_the_rest(results: list[Result]) -> None:
+    def append_the_rest(results: list[Result], clock: Fields) -> list[str]:
         held = Observed(document["observations"], results)
-        shared = {"source": job.source(path.name, content, "bench50"), **chosen_clock(options)}
+        shared = {"source": job.source(path.name, content, "bench50"), **clock}
         version = digest_of(canonical_json(document))[:12]
         own_run = {"run": f"{cells.run}@{version}"}
         lines = [_contrast(entry, cells, held.behind(entry)) | shared | own_run for entry in document["contrasts"]]
         header = {name: document[name] for name in ("models", "tasks", "provenance")}
         header |= {"type": "document", "version": version, "results": [result.fingerprint() for result in results]}
-        if job.book.view().state(Document, run=cells.run, version=version):
+        view = job.book.view()
+        histories = view.state(Document, run=cells.run, version=version).histories
+        if earlier := view.events(each.position for history in histories for each in history if not each.voided_by):
             job.report.repeats += 1 if job.revive else len(lines) + 1
             job.count(job.book.append(lines if job.revive else []))
-        else:
-            header["contrasts"] = [appended.id for appended in job.count(job.book.append(lines))]
-            job.count([job.book.append(header | cells.shared | shared)])
+            return [*earlier[0].record.contrasts, earlier[0].id]
+        header["contrasts"] = [appended.id for appended in job.count(job.book.append(lines))]
+        [appended] = job.count([job.book.append(header | cells.shared | shared)])
+        return [*header["contrasts"], appended.id]
 
     import_run(job, "bench50", {path: content}, reports, options, append_the_rest)
     if problems:

@@ -32,6 +32,8 @@ ADAPTER = Adapter(
     write=lazy(__name__, ".writer:write"),
     figures=lazy(__name__, ".writer:figures"),
     beside=lazy(__name__, ".reader:instance_files"),
+    reads_runs=True,
+    reaches_out=True,
     import_options=RunOptions,
     export_options=ExportOptions,
 )

@@ -27,5 +27,6 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     beside=run_files,
+    reads_runs=True,
     import_options=RunOptions,
 )

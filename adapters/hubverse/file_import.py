@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from ledger import Record, Refused, Source
-from ledger.kit import collector_paused, digest_of, record_time
+from ledger.kit import File, collector_paused, digest_of, record_time
 
 from ..long_form import parsed
 from . import descriptions
 from .config import ADMIN, CONFIG_FILES, CONFIG_FORMAT, TASKS, parse_config, parse_tasks
 from .forecasts import prediction_fields, read_forecasts
-from .history import File, Revision
+from .history import Revision
 from .hub import Hub
 from .layout import Submission, submission_in
 from .recorder import Recorder, commit_of

@@ -1,38 +1,20 @@
 """A hub's files through time: its commits, then whatever on disk is not committed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from msgspec import Struct
 
 from ledger import Ledger, Refused, Unavailable
-from ledger.kit import Blobs, clone_of, digest_of, git, published_commits, read_bytes, shortest
+from ledger.kit import Blobs, File, Line, clone_of, read_bytes, shortest
 
-from . import commits
 from .config import ADMIN, Admin, parse_config
 from .layout import dataset_of
 
 SHALLOW = "-shallow"
-
-
-class File:
-    """One version of a file. `blob` is git's name for it, if git has it."""
-
-    def __init__(self, read: Callable[[], bytes], blob: str | None = None) -> None:
-        self.read, self.blob = read, blob
-
-    @cached_property
-    def digest(self) -> str | None:
-        """None if it cannot be read."""
-        with suppress(Refused):
-            return digest_of(self.read())
-        return None
-
-    def is_same(self, other: "File") -> bool:
-        return self.blob == other.blob if self.blob and other.blob else self.digest == (other.digest or "")
 
 
 class KeptFile(File):
@@ -114,11 +96,8 @@ def history_of(hub: Path, now: int) -> Iterator[History]:
     if not clone_of(hub.resolve()):
         yield History([Revision("folder", on_disk)], admin, list(outputs))
         return
-    ancestors = commits.ancestors(hub)
-    published = set(published_commits(hub))
-    line = commits.hub_line(hub, ancestors, published, admin.address)
-    changes = commits.changes(hub, line)
-    is_shallow = git(hub, "rev-parse", "--is-shallow-repository").strip() == b"true"
+    line = Line.of(hub, admin.address)
+    changes = line.changes(".")
     with Blobs(hub) as blobs:
         for blob in filter(None, (files.get(ADMIN) for files in changes.values())):
             with suppress(Refused):
@@ -130,28 +109,21 @@ def history_of(hub: Path, now: int) -> Iterator[History]:
             if (kept := [item for item in files.items() if item[0].startswith(folders)])
         }
         with_outcomes = {commit for commit, files in ours.items() if any(map(dataset_of, files))}
-        arrivals = commits.arrival_times(line, with_outcomes, ours, now)
-        times = {
-            commit.id: shortest(time) if time is not None else None for commit, time in zip(line, arrivals, strict=True)
-        }
+        arrivals = line.arrivals(with_outcomes, ours, now)
+        times = {commit: shortest(time) if time is not None else None for commit, time in arrivals.items()}
+        cut = line.commits[0].id if line.is_shallow else None
         revisions = [
-            Revision("shallow" if is_shallow and commit == line[0].id else "commit", ours[commit], commit, time)
+            Revision("shallow" if commit == cut else "commit", ours[commit], commit, time)
             for commit, time in times.items()
             if commit in ours
         ]
         tracked = {path: file for revision in revisions for path, file in revision.files.items()}
-        edited = git(
-            hub, "diff", "--name-only", "--relative", "--no-renames", "--no-ext-diff", "-z", "HEAD", "--", *folders
-        )
-        dirty = {
-            *filter(None, edited.decode(errors="replace").split("\0")),
-            *(path for path in on_disk if not tracked.get(path)),
-        }
+        dirty = line.edited(*folders) | {path for path in on_disk if not tracked.get(path)}
         uncommitted = Revision("uncommitted", {path: on_disk.get(path) for path in sorted(dirty)})
         if revisions:
-            local = frozenset(times.keys() - published if published else ())
+            local = frozenset(times.keys() - line.published if line.published else ())
             yield History(
-                [*revisions, uncommitted], admin, list(outputs), times, frozenset(ancestors), is_shallow, local
+                [*revisions, uncommitted], admin, list(outputs), times, line.ancestors, line.is_shallow, local
             )
         else:  # A hub that lies untracked inside some other repository has no history.
             yield History([Revision("folder", on_disk)], admin, list(outputs))

@@ -9,13 +9,12 @@ import polars as pl
 from msgspec.structs import replace
 
 from ledger import Model, Oracle, Outcome, Prediction, Record, Refused, Source, Task, Unavailable
-from ledger.kit import Held, key_of, progress, read_again, repeat_as, take_back
+from ledger.kit import File, Held, key_of, progress, read_again, repeat_as, take_back
 
 from ..long_form import number_in
 from .config import TASKS
 from .file_import import NO_FILE, FileImport
 from .forecasts import under_todays_names
-from .history import File
 from .hub import Hub
 from .layout import ORACLE, TIME_SERIES, dataset_of, is_target_data, submission_in
 from .recorder import BOOKMARK, Recorder, commit_of, is_guessed

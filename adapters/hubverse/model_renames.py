@@ -6,9 +6,9 @@ from itertools import permutations
 from typing import NamedTuple
 
 from ledger import Refused
-from ledger.kit import read_table
+from ledger.kit import File, read_table
 
-from .history import File, History
+from .history import History
 from .layout import submission_at, submission_in
 
 # The index of what came before the history, in an earlier import.

@@ -7,10 +7,10 @@ from itertools import pairwise
 import polars as pl
 
 from ledger import Refused
-from ledger.kit import TableOptions, read_table
+from ledger.kit import File, TableOptions, read_table
 
 from .config import TASKS
-from .history import File, History
+from .history import History
 from .layout import submission_in
 from .steps import Steps
 

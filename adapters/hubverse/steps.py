@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from ledger.kit import File
+
 from .config import CONFIG_FILES
-from .history import File, History, Revision
+from .history import History, Revision
 from .layout import FORECASTS, METADATA, submission_at
 from .model_renames import Move, model_moves
 

@@ -7,10 +7,10 @@ import polars as pl
 from cachetools import LRUCache
 
 from ledger import Refused
-from ledger.kit import END_OF_TIME, Claim, Held, Series, located, record_time, shortest
+from ledger.kit import END_OF_TIME, Claim, File, Held, Series, located, record_time, shortest
 
 from ..long_form import digest_of_rows
-from .history import File, Revision
+from .history import Revision
 from .hub import Hub
 from .layout import ORACLE, dataset_of, is_target_data, partitions_of
 from .recorder import Recorder, commit_of, is_guessed

@@ -26,5 +26,6 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     as_file=lazy(__name__, ".returned:as_file"),
+    reads_runs=True,
     import_options=RunOptions,
 )

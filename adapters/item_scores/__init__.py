@@ -27,5 +27,6 @@ ADAPTER = Adapter(
     summary="Per-item scores in any table, with the columns model, task, item and score.",
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
+    reads_runs=True,
     import_options=TableRunOptions,
 )

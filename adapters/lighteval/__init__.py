@@ -17,5 +17,7 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     beside=lazy(__name__, ".details:details_files"),
+    reads_runs=True,
+    reaches_out=True,
     import_options=RunOptions,
 )

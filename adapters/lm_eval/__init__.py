@@ -31,5 +31,6 @@ ADAPTER = Adapter(
     read=lazy(__name__, ".reader:read"),
     beside=lazy(__name__, ".files:same_run"),
     as_file=lazy(__name__, ".returned:as_file"),
+    reads_runs=True,
     import_options=RunOptions,
 )

@@ -32,5 +32,6 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     beside=model_file,
+    reads_runs=True,
     import_options=Options,
 )

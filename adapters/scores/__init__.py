@@ -31,5 +31,6 @@ ADAPTER = Adapter(
     summary="Results in any table, with the columns model, task, metric and value, and perhaps stderr and n.",
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
+    reads_runs=True,
     import_options=TableRunOptions,
 )

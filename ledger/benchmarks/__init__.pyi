@@ -27,6 +27,7 @@ from .items import (
 )
 from .leaderboard import Grid as Grid, Standing as Standing, leaderboard as leaderboard, setup_label as setup_label
 from .models import Models as Models
+from .overwrites import Overwrite as Overwrite
 from .protocols import DEFAULT_PROTOCOL as DEFAULT_PROTOCOL, PROTOCOLS as PROTOCOLS, protocol_named as protocol_named
 from .records import (
     Commit as Commit,

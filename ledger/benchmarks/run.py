@@ -110,12 +110,16 @@ class CheckedRun:
         self._artifacts.append(canonical_json(value))
         return digest_of(self._artifacts[-1])
 
+    def store_artifacts(self, book: Ledger) -> None:
+        """Store the items and texts that the results name, inside their transaction."""
+        for content in dict.fromkeys(self._artifacts):
+            book.put_artifact(content)
+
     def append_to(self, book: Ledger, source: str | None = None) -> list[Appended]:
         """Append the results in one transaction. Gives one entry for each, and then those of the other events."""
         results = [replace(result, source=source) for result in self.results] if source else self.results
         with book.transaction():
-            for content in dict.fromkeys(self._artifacts):
-                book.put_artifact(content)
+            self.store_artifacts(book)
             if source:
                 appended, notes = append_read(book, results, source, self._reason)
             else:

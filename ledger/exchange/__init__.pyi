@@ -14,6 +14,7 @@ from .append import (
     with_zone as with_zone,
 )
 from .check import check as check
+from .commits import File as File, Line as Line
 from .export import export as export, write_draft as write_draft
 from .figures import keyed as keyed
 from .git import (
@@ -38,5 +39,7 @@ from .import_log import import_log as import_log
 from .job import STILL_VOID as STILL_VOID, Finding as Finding, ImportJob as ImportJob, ImportReport as ImportReport
 from .output import whole_output as whole_output
 from .reproduce import reproduce as reproduce
+from .runs import ReadRun as ReadRun, Then as Then
 from .stale import stale as stale, would_make_stale as would_make_stale
+from .tracked import tracked_results as tracked_results
 from .validate import validate as validate

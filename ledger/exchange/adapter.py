@@ -81,6 +81,10 @@ class Adapter(Struct, Generic[Import, Export], frozen=True, kw_only=True):
     beside: Callable[[Path], Iterable[Path]] | None = None
     file_options: tuple[str, ...] = ()
     reads_git: bool = False
+    # Its `read` ends in `job.add_run`, so a repository's history can be read through it.
+    # With `reaches_out`, the files that `beside` gives can lie in other folders.
+    reads_runs: bool = False
+    reaches_out: bool = False
     import_options: type[Import] = NoOptions  # type: ignore[assignment]
     export_options: type[Export] = NoOptions  # type: ignore[assignment]
     # True for a format that any file might be in: it is tried last, and never picks files out of a folder unasked.

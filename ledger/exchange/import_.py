@@ -9,6 +9,7 @@ from ledger.core import Ledger, dates_as_text
 from ledger.errors import Refused, Unavailable, listing
 from ledger.exchange.adapter import able_to, adapter_named, adapters, options_for
 from ledger.exchange.job import ImportJob, ImportReport
+from ledger.exchange.tracked import Found, tracked_results
 from ledger.progress import progress
 from ledger.tables import decode, parse_json, read_bytes, twin_notes
 
@@ -37,7 +38,8 @@ def import_files(
     for path in given:
         if not path.exists():
             raise Unavailable(f"{path}: there is no such file or folder")
-    found = [pair for path in given for pair in recognised(path, format, options, book.path)]
+    inside = {path: recognised(path, format, options, book.path) for path in given}
+    found = [pair for path in given for pair in inside[path]]
     used = {name for _, name in found if name}
     chosen = {name: _own_options(name, options, used) for name in used}
     with (
@@ -45,6 +47,7 @@ def import_files(
         ImportJob(book, dry_run=dry_run, revive=revive) as job,
         progress("Importing", len(found)) as advance,
     ):
+        _import_histories(job, inside, format, options)
         for path, name in _arranged(found, chosen):
             if name and path.resolve() not in job.claimed and (read := adapters()[name].read):
                 with job.reading(path):
@@ -55,6 +58,30 @@ def import_files(
     if passed_over := [path for path in unread if path not in given]:
         job.note(f"Passed over, as in no known format: {listing(passed_over)}. {PLAIN_TABLE}")
     return _finished(job)
+
+
+def _import_histories(job: ImportJob, inside: Found, format: str | None, options: Mapping[str, Any]) -> None:
+    """Read the results that git tracks, and claim their files."""
+
+    def options_of(name: str) -> Any:
+        own = adapters()[name].import_options
+        wanted = options.keys() & set(own.__struct_fields__) - {"supersede", "reason"}
+        return options_for(name, own, {key: options[key] for key in wanted})
+
+    def format_of_earlier(path: Path) -> str | None:
+        if not format:
+            return format_of(path, fallbacks=False)
+        recognise = adapters()[format].recognise
+        return format if recognise and recognise(path) else None
+
+    for clone, tracked in tracked_results(inside, options).items():
+        from ledger.exchange.replay import Reading, replay
+
+        reading = Reading(options, options_of, format_of_earlier)
+        read = replay(job, clone, tracked.scope, tracked.found, reading)
+        # To supersede or revive is a decision about the files as they stand, so they are then read once more.
+        if not (options.get("supersede") or job.revive):
+            job.claimed |= read
 
 
 def _arranged(found: list[tuple[Path, str | None]], options: Mapping[str, Any]) -> list[tuple[Path, str | None]]:

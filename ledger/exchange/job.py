@@ -5,16 +5,22 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from copy import copy
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.core import Appended, Ledger, Outdated, StillVoid
 from ledger.errors import Refused, counted, unicode_only
 from ledger.exchange.records import Bookmark
-from ledger.records import Source
-from ledger.store import digest_of
+from ledger.exchange.runs import ReadRun
+from ledger.records import Fields, Source
+from ledger.store import MAX_ARTIFACT_BYTES, digest_of
+
+if TYPE_CHECKING:
+    from ledger.benchmarks import Overwrite
 
 # Syncing the file once for each small transaction would take longer than the import itself.
 _SECONDS_BETWEEN_SYNCS = 1.0
@@ -85,6 +91,7 @@ class ImportJob:
         self.report = ImportReport()
         # Files that an adapter has read along with another, such as a run's samples.
         self.claimed: set[Path] = set()
+        self.collected: list[ReadRun] | None = None
         self._lock = ExitStack()
         self._locked_at: float | None = None
         self._depth = 0
@@ -140,6 +147,38 @@ class ImportJob:
             self._depth -= 1
         if not (self.dry_run or self._depth) and time.monotonic() - (self._locked_at or 0) > _SECONDS_BETWEEN_SYNCS:
             self.release_lock()
+
+    def add_run(self, run: ReadRun, clock: Fields, overwrite: "Overwrite | None" = None) -> list[str]:
+        """Record a run's files and results as one transaction, and give the ids that hold what the files say.
+
+        `clock` is for those of its records that have none.
+        """
+        if self.collected is not None:
+            self.collected.append(run)
+            return []
+        results = run.checked.results
+        with self.unit():
+            sources = [
+                self.source(path.name, content, run.format, keep=len(content) <= MAX_ARTIFACT_BYTES)
+                for path, content in run.files.items()
+            ]
+            if overwrite:
+                run.checked.store_artifacts(self.book)
+                self.count(overwrite.revise(results, sources[0]))
+            ids = [one.id for one in self.count(run.checked.append_to(self.book, sources[0]))[: len(results)]]
+            if run.then:
+                others = run.then([replace(result, id=id) for result, id in zip(results, ids, strict=True)], clock)
+                self.count(overwrite.restore(others) if overwrite else ())
+                ids += others
+        for note in run.checked.notes:
+            self.note(f"{run.path.name}: {note}")
+        return ids
+
+    def collector(self) -> Self:
+        """A job with the same report that only collects runs, for whoever records a commit's runs together."""
+        other = copy(self)
+        other.claimed, other.collected = set(), []
+        return other
 
     def count(self, items: Iterable[Appended]) -> list[Appended]:
         """Report what the book appended, and pass it on."""

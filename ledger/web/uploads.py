@@ -15,7 +15,16 @@ from msgspec import Struct
 
 from ledger.core import Ledger
 from ledger.errors import LedgerError, Refused, Unavailable, located
-from ledger.exchange import ImportReport, PartlyRefused, PathLike, adapters, clone_of, import_files, recognised
+from ledger.exchange import (
+    ImportReport,
+    PartlyRefused,
+    PathLike,
+    adapters,
+    clone_of,
+    import_files,
+    recognised,
+    tracked_results,
+)
 from ledger.tables import has_date, parse_json
 from ledger.web import git_packs
 
@@ -41,9 +50,12 @@ def packed(paths: PathLike | Iterable[PathLike], format: str | None, options: Ma
         if not path.exists():
             raise Unavailable(f"{path}: there is no such file or folder")
     given, named = list(map(_absolute, given)), {name: _absolute(path) for name, path in named.items()}
-    found = [pair for path in given for pair in recognised(path, format, options)]
+    by_path = {path: recognised(path, format, options) for path in given}
+    found = [pair for path in given for pair in by_path[path]]
     needed = [*named.values(), *(path for path, name in found if name), *map(_absolute, _beside(found))]
     clones = {path: clone_of(path) for path, name in found if name and adapters()[name].reads_git}
+    for top, tracked in tracked_results(by_path, options).items():
+        clones |= {top / path: top for path in tracked.scope}
     root = Path(os.path.commonpath([path.parent for path in (*given, *needed, *filter(None, clones.values()))]))
     # A dated folder's name may be the clock of its files.
     root = root.parent if has_date(root.name) else root

@@ -1,0 +1,236 @@
+"""Importing benchmark results with their git history: the adapters read each commit's files, from a scratch tree."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from copy import deepcopy
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ledger.benchmarks import Overwrite, Result
+from ledger.errors import Refused, unicode_only
+from ledger.exchange.adapter import adapters
+from ledger.exchange.commits import Line
+from ledger.exchange.git import Blobs
+from ledger.exchange.job import ImportJob
+from ledger.exchange.replay_memory import Given, Memory, place_of, recalled, remember, short, spans_of
+from ledger.exchange.replay_steps import Step, Steps, Tree, stamp
+from ledger.exchange.runs import ReadRun
+from ledger.progress import progress
+from ledger.records import CLOCK_FIELDS, Fields, canonical_json, clocks, record_time
+from ledger.store import digest_of
+
+
+class Reading(Struct):
+    """How one import reads files: the `options` as given, each format's own, and the format of a file."""
+
+    options: Mapping[str, Any]
+    options_of: Callable[[str], Any]
+    format_of: Callable[[Path], str | None]
+
+
+def replay(
+    job: ImportJob, clone: Path, scope: Collection[str], found: Mapping[str, str | None], reading: Reading
+) -> set[Path]:
+    """Import the results in `scope`, whose files `found` has with their formats. Gives the paths that are dealt with.
+
+    A file that cannot be read as it stands is left to the usual import, which says why.
+    """
+    line = Line.of(clone)
+    name, memory = recalled(job, line, reading.options)
+    before = deepcopy(memory)
+    endings = {PurePosixPath(path).suffix.lower() for path, format in found.items() if format}
+    with Blobs(clone) as blobs, TemporaryDirectory(prefix="ledger-") as scratch:
+        steps = Steps(line, scope, found, blobs, endings)
+        player = _Player(job, Tree(Path(scratch).resolve(), clone), memory, steps, found, reading)
+        try:
+            with progress("Reading history", sum(map(len, steps.versions.values()))) as advance:
+                for step in steps.plan(job, memory, only_last=bool(reading.options.get("available_at"))):
+                    player.play(step)
+                    advance(len(step.files) if step.commit else 0)
+        finally:
+            if memory != before and (memory.runs or before.runs):
+                memory.place = place_of(line)
+                remember(job, name, memory)
+    read = {path for given in memory.runs.values() if given.signature for path in given.files}
+    # A folder whose last results were deleted is no error.
+    emptied = scope if any(map(steps.covers, before.runs)) and not any(found.values()) else ()
+    return {(clone / path).resolve() for path in (*read, *emptied)} | player.claimed(clone)
+
+
+class _Player:
+    def __init__(
+        self,
+        job: ImportJob,
+        tree: Tree,
+        memory: Memory,
+        steps: Steps,
+        found: Mapping[str, str | None],
+        reading: Reading,
+    ) -> None:
+        self._job, self._tree, self._memory, self._steps = job, tree, memory, steps
+        self._found, self._reading = found, reading
+        self._givers = Counter(position for given in memory.runs.values() for position in given.positions)
+        self._reach_out = any(adapters()[name].reaches_out for name in found.values() if name)
+        self._companions: set[str] = set()
+
+    def claimed(self, clone: Path) -> set[Path]:
+        """Files in no format that a reader took as part of a run."""
+        return {clone / path for path in self._companions if not self._found.get(path)}
+
+    def play(self, step: Step) -> None:
+        self._tree.update(step.files)
+        memory = self._memory
+        changed = {path for path in step.due if stamp(step.files[path]) != memory.files.get(path, ("", ""))[1]}
+        if changed:
+            runs, broken = self._read(step, changed)
+            # What a broken file gave before still stands. With no signature, the usual import will report it.
+            for path in broken & memory.runs.keys():
+                memory.runs[path].signature = ""
+            deleted = {path for path in changed & memory.runs.keys() if not step.files[path]}
+            self._settle(step, runs, deleted)
+        for path in step.due:
+            commit = step.commit or self._steps.versions.get(path, [""])[-1]
+            memory.files[path] = short(commit), stamp(step.files[path])
+        if step.commit and step.due and short(step.commit) not in memory.commits:
+            memory.commits.append(short(step.commit))
+
+    def _read(self, step: Step, changed: set[str]) -> tuple[dict[str, ReadRun], set[str]]:
+        """The runs that the changed files belong to, and the files that give none."""
+        tree, known = self._tree, self._memory.runs
+        reader = self._job.collector()
+        first = changed | {path for path, given in known.items() if not changed.isdisjoint(given.files)}
+        tried = self._read_all(reader, step, first)
+        # A new file in no format, such as a model's description, can belong to runs that were there before it.
+        strays = {path for path in tried & changed if tree.top / path not in reader.claimed and path not in known}
+        strays -= {tree.name(path) for run in reader.collected or () for path in run.files}
+        if strays:
+            tried |= self._read_all(reader, step, [path for path in known.keys() - tried if self._takes(path, strays)])
+        self._companions |= {tree.name(path) for path in reader.claimed if path.is_relative_to(tree.top)}
+        runs = {tree.name(run.path): run for run in reader.collected or ()}
+        return runs, tried - runs.keys()
+
+    def _takes(self, path: str, strays: set[str]) -> bool:
+        folder = PurePosixPath(path).parent
+        adapter = adapters().get(self._found.get(path) or "")
+        if not (adapter and adapter.beside and self._tree.files.get(path)):
+            return False
+        if not adapter.reaches_out:
+            return any(PurePosixPath(stray).parent == folder for stray in strays)
+        return not {self._tree.top / stray for stray in strays}.isdisjoint(adapter.beside(self._tree.top / path))
+
+    def _read_all(self, reader: ImportJob, step: Step, paths: Iterable[str]) -> set[str]:
+        tree, report = self._tree, self._job.report
+        present = sorted(filter(tree.files.get, paths), key=PurePosixPath)
+        findings = len(report.findings)
+        for path in present:
+            tree.write(None if self._reach_out else path)
+            try:
+                with unicode_only():
+                    self._read_one(reader, path)
+            except Refused as error:
+                self._report(step, path, error)
+        report.findings[findings:] = [
+            replace(each, place=each.place.removeprefix(f"{tree.top}/")) for each in report.findings[findings:]
+        ]
+        return set(present)
+
+    def _read_one(self, reader: ImportJob, path: str) -> None:
+        file = self._tree.top / path
+        if path in self._tree.unreadable:
+            raise Refused(self._tree.unreadable[path])
+        if file not in reader.claimed and (name := self._found.get(path) or self._reading.format_of(file)):
+            adapter = adapters()[name]
+            if adapter.reads_runs and adapter.read:
+                adapter.read(reader, file, self._reading.options_of(name))
+
+    def _report(self, step: Step, path: str, error: Refused) -> None:
+        if step.commit and step.commit != self._steps.versions[path][-1]:
+            detail = str(error).replace(f"{self._tree.top}/", "")
+            self._job.finding("An earlier version cannot be read", f"{path} at commit {step.commit[:10]}", detail)
+
+    def _settle(self, step: Step, runs: dict[str, ReadRun], deleted: set[str]) -> None:
+        """One transaction. Memory changes only once it has landed."""
+        job, known = self._job, self._memory.runs
+        old = {path: known[path] for path in (*deleted, *runs) if path in known}
+        by_signature = {given.signature: given for given in old.values()}
+        new: dict[str, Given] = {}
+        fresh = {}
+        for path, run in runs.items():
+            files, signature = list(map(self._tree.name, run.files)), _signature(run)
+            dated = max(map(_own_time, run.checked.results), default=0)
+            same = by_signature.get(signature)
+            new[path] = Given(files, signature, dated, same.spans if same else [])
+            if not same:
+                fresh[path] = run
+        kept = {given.signature for given in new.values()}
+        # A file that git never had is not withdrawn by tidying it away.
+        lost = [each for path, each in old.items() if path in runs or self._memory.files.get(path, ("",))[0]]
+        lost = [given for given in lost if given.signature not in kept]
+        self._count(old.values(), -1)
+        self._count(new.values(), 1)
+        if fresh or lost:
+            with job.unit():
+                self._append(step, fresh, lost, new)
+        for path in old:
+            del known[path]
+        known.update(new)
+
+    def _append(self, step: Step, fresh: dict[str, ReadRun], lost: list[Given], new: dict[str, Given]) -> None:
+        job, clock = self._job, self._clock(step)
+        before = [position for given in lost for position in given.positions]
+        arriving = (result for run in fresh.values() for result in run.checked.results)
+        overwrite = Overwrite(job.book, before, arriving, lambda position: self._givers[position] > 0, clock)
+        for path, run in fresh.items():
+            if not self._reading.options.get("available_at"):
+                earlier = self._memory.runs.get(path)
+                # A time that was in the file before says nothing of when it changed.
+                since = earlier.dated if earlier else 0
+                run.checked.results = [_dated(result, since, clock) for result in run.checked.results]
+            try:
+                ids = job.add_run(run, clock, overwrite)
+            except Refused as error:
+                self._report(step, path, error)
+                new[path] = replace(self._memory.runs.get(path) or new[path], signature="")
+            else:
+                new[path].spans = spans_of(each.position for each in job.book.view().versions_by_id(ids).values())
+            self._count([new[path]], 1)
+        job.count(overwrite.withdraw())
+
+    def _count(self, runs: Iterable[Given], sign: int) -> None:
+        for given in runs:
+            for position in given.positions:
+                self._givers[position] += sign
+
+    def _clock(self, step: Step) -> Fields:
+        options = self._reading.options
+        if moment := options.get("available_at"):
+            moment = clocks.written(moment, options.get("zone"))
+            return {"available_at": moment, "basis": options.get("basis"), "origin": options.get("origin")}
+        if step.time is None:
+            return {}
+        origin = options.get("origin") or "archived_receipt"
+        return {"available_at": clocks.shortest(step.time), "basis": "source_supported", "origin": origin}
+
+
+def _signature(run: ReadRun) -> str:
+    """Equal for two readings that say the same, as of a file that was moved."""
+    said = [(result.fingerprint(), result.run) for result in run.checked.results]
+    return short(digest_of(run.files[run.path] if run.then else canonical_json(said)))
+
+
+def _own_time(result: Result) -> int:
+    return record_time(result.available_at) if result.available_at else 0
+
+
+def _dated(result: Result, since: int, clock: Fields) -> Result:
+    """A file's own time stays if it is trusted and later than `since`. A weak one stays for want of a commit."""
+    is_trusted = result.basis in ("observed", "source_supported")
+    if not result.available_at and not clock:
+        return result
+    if _own_time(result) > since and (is_trusted or not clock):
+        return result
+    return replace(result, **dict.fromkeys(CLOCK_FIELDS) | clock)

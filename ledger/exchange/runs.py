@@ -1,0 +1,29 @@
+"""A run of benchmark results that an adapter has read and checked."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from ledger.records import Fields
+
+if TYPE_CHECKING:
+    from ledger.benchmarks import CheckedRun, Result
+
+# It gets the results with their ids and the clock of a file that has none, and gives the ids of what it appended.
+Then = Callable[[list["Result"], Fields], list[str]]
+
+
+class ReadRun(Struct):
+    """The results whose source is the first of `files`. `then` appends what else belongs to their transaction."""
+
+    format: str
+    files: Mapping[Path, bytes]
+    checked: "CheckedRun"
+    then: Then | None = None
+
+    @property
+    def path(self) -> Path:
+        """Its first file."""
+        return next(iter(self.files))

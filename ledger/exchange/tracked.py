@@ -1,0 +1,53 @@
+"""Which of the paths given to an import are benchmark results that a git repository tracks."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from ledger.exchange.adapter import adapters
+from ledger.exchange.git import clone_of, git
+
+# For each path that was given, the files and folders in it with their formats.
+Found = Mapping[Path, Sequence[tuple[Path, str | None]]]
+
+
+class Tracked(Struct):
+    """The paths whose history counts, and the files now in them with their formats. All start at the clone's top."""
+
+    scope: list[str] = []
+    found: dict[str, str | None] = {}
+
+
+def tracked_results(inside: Found, options: Mapping[str, Any]) -> dict[Path, Tracked]:
+    """By the top of each clone. A folder that has only other kinds of evidence is left out."""
+    clones: dict[Path, Tracked] = defaultdict(Tracked)
+    for given, found in {} if options.get("no_history") else inside.items():
+        names = {name for _, name in found if name}
+        runs = {name for name in names if adapters()[name].reads_runs}
+        place = given.resolve()
+        if not (runs or (place.is_dir() and not names)) or not (clone := _clone_with(place)):
+            continue
+        files = {place / path.relative_to(given): name for path, name in found if not name or name in runs}
+        others = [
+            other.parent.resolve() / other.name
+            for path, name in files.items()
+            if name and (beside := adapters()[name].beside) and (path == place or adapters()[name].reaches_out)
+            for other in beside(path)
+        ]
+        outside = [other for other in others if other.is_relative_to(clone) and not other.is_relative_to(place)]
+        tracked = clones[clone]
+        tracked.scope += [path.relative_to(clone).as_posix() for path in (place, *outside)]
+        for path, name in (dict.fromkeys(outside) | files).items():
+            key = path.relative_to(clone).as_posix()
+            tracked.found[key] = name or tracked.found.get(key)
+    return dict(clones)
+
+
+def _clone_with(place: Path) -> Path | None:
+    if place.is_dir():
+        return clone_of(place)
+    clone = clone_of(place.parent)
+    return clone if clone and git(place.parent, "rev-list", "-n1", "HEAD", "--", place.name) else None
