@@ -10,7 +10,8 @@ from ..run_arguments import is_access, may_change_scores
 from .config_values import arguments, picked, typed, without_credentials
 
 # In the order in which the harness itself looks for a name, and then those that it overlooks.
-_NAMES = ("peft", "delta", "pretrained", "model", "path", "engine", "model_id", "deployment_id")
+_HARNESS_NAMES = ("peft", "delta", "pretrained", "model", "path", "engine")
+_NAMES = (*_HARNESS_NAMES, "model_id", "deployment_id")
 # These run whatever they are pointed at, so none of them names a model.
 _BACKENDS = re.compile(
     r"(hf|vllm|sglang|local|openai|azure|anthropic|litellm|onnxruntime)(-(auto|causal|seq2seq|multimodal|vlm|generate"
@@ -82,6 +83,15 @@ def _name(log: Part, given: Part) -> str | None:
     if given.get("load"):
         return _checkpoint_name(given)
     return backend if isinstance(backend, str) and not _BACKENDS.fullmatch(backend) else None
+
+
+def misnames(log: Part) -> tuple[str, ...]:
+    """What release 0.1.0 took for the model's name where that is none: a backend, a drawn name, a URL's password."""
+    config = log.get("config") or {}
+    given = arguments(config.get("model_args"))
+    candidates = (log.get("model_name"), *map(given.get, _HARNESS_NAMES), config.get("model"))
+    taken = next((name for name in candidates if name and isinstance(name, str)), None)
+    return (taken,) if taken and taken != without_credentials(_name(log, given) or "") else ()
 
 
 def _checkpoint_name(given: Part) -> str:

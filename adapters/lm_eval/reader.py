@@ -20,7 +20,7 @@ from .config_values import named_digest
 from .files import Log, results_file, sample_files, sample_rows
 from .framing import framing
 from .groups import Groups
-from .model import model_fields, sampling
+from .model import misnames, model_fields, sampling
 from .prompted import by_prompt, fullest_copy
 from .samples import readings, rows_by_filter, texts_of
 from .task import aggregation_of, generation_of, scoring_settings, shots_of, task_settings
@@ -60,7 +60,7 @@ def _read_run(job: ImportJob, path: Path, options: RunOptions) -> None:
                     if cut:
                         notes["Left out a last line"].append(f"{paths[task].name}: {cut}")
                     run.add(task, rows)
-            reports += run.reports()
+            reports += [replace(report, misnames=misnames(log)) for report in run.reports()]
     import_run(job, "lm-eval", files, reports, options)
     for note, names in notes.items():
         job.note(f"{path.name}: {note}: {listing(names, 5, '; ')}")

@@ -1,25 +1,27 @@
 """What an earlier import read from the same file, and which of the file's results each reading is."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from operator import attrgetter
 
 from msgspec import Struct
 
 from ledger.benchmarks.cells import grouped
 from ledger.benchmarks.result import Result
+from ledger.benchmarks.settings import parts_of
 from ledger.core import MISREAD, View
-from ledger.errors import LedgerError
 from ledger.records import Event, Source
 
 # The `code` of the retraction by which a result leaves its earlier key.
 REREAD = "reread"
 _settings = attrgetter("model_settings", "task_settings", "harness")
 _options = attrgetter("protocol", "kind")
+_figure = attrgetter("task", "metric", "filter", "value")
 # Ways to tell which of a file's results an earlier reading is, surest first.
 _SAME_CELL = (attrgetter("cell", "run", "value"), attrgetter("cell"))
 _SAME_FIGURE = (
     attrgetter("model", "revision", "task", "metric", "filter", "value"),
-    attrgetter("task", "metric", "filter", "value"),
+    attrgetter("model", "task", "metric", "filter", "value"),
+    _figure,
     attrgetter("task", "metric", "filter"),
     attrgetter("task", "value"),
     attrgetter("metric", "value", "stderr"),
@@ -80,28 +82,22 @@ def readings_in(view: View, read: list[Event[Result]]) -> list[Reading]:
     return [old for old in readings if not (old.event.record.rerun and old.event.record.fingerprint() in holders)]
 
 
-def named_by(view: View, file: Source) -> Callable[[str], bool]:
-    """Whether a model's name is the file's own. Any other was given with an option, for an import of its own."""
-    known: dict[str, bool] = {}
-
-    def is_named(model: str) -> bool:
-        if model not in known:
-            try:
-                known[model] = model.encode() in view.artifact(file.artifact or "")
-            except LedgerError:
-                known[model] = False
-        return known[model]
-
-    return is_named
-
-
 def paired(
-    results: list[Result], readings: list[Reading], is_named: Callable[[str], bool]
+    results: list[Result], readings: list[Reading], misnames: Collection[str]
 ) -> tuple[dict[int, Reading], list[Reading]]:
-    """The earlier reading of each result that has one, by its index, and the readings that are of none."""
-    models, options = {result.model for result in results}, set(map(_options, results))
-    readings = [old for old in readings if _options(old.event.record) in options]
-    readings = [old for old in readings if old.event.record.model in models or is_named(old.event.record.model)]
+    """The earlier reading of each result that has one, by its index, and the readings of what is no result after all.
+
+    Readings that came from an import with other options are neither.
+    """
+    models, options = {*misnames, *(result.model for result in results)}, set(map(_options, results))
+    revisions = {part for result in results for part in parts_of(result.revision)}
+    readings = [
+        old
+        for old in readings
+        if (held := old.event.record).model in models
+        and _options(held) in options
+        and revisions.issuperset(parts_of(held.revision))
+    ]
     # Where a format has no settings its keys have not changed, so another key comes from other options.
     is_rekeyed = any(map(has_settings, results))
     pairs: dict[int, Reading] = {}
@@ -110,7 +106,8 @@ def paired(
             unpaired = {at: result for at, result in enumerate(results) if at not in pairs}
             found, readings = _alike(unpaired, readings, key)
             pairs |= found
-    return pairs, readings if is_rekeyed else []
+    figures = set(map(_figure, results))
+    return pairs, [old for old in readings if is_rekeyed and _figure(old.event.record) not in figures]
 
 
 def _alike(

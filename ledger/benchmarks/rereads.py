@@ -4,20 +4,11 @@ A result that was read without its settings moves to where it is now read. It mo
 does, so every earlier answer stays as it was. What people decided about it moves with it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import asdict, replace
 
-from ledger.benchmarks.readings import (
-    REREAD,
-    Reading,
-    copies_of,
-    has_settings,
-    named_by,
-    paired,
-    read_from,
-    readings_in,
-)
+from ledger.benchmarks.readings import REREAD, Reading, copies_of, has_settings, paired, read_from, readings_in
 from ledger.benchmarks.reruns import append_results, take_cells
 from ledger.benchmarks.result import CELL_FIELDS, Result
 from ledger.core import Appended, Ledger, SetAside, StillVoid, View
@@ -28,7 +19,7 @@ _REASON = "its file was imported again, and is now read differently"
 
 
 def append_read(
-    book: Ledger, results: list[Result], source: str, supersede: str | None
+    book: Ledger, results: list[Result], source: str, supersede: str | None, misnames: Collection[str]
 ) -> tuple[list[Appended], list[str]]:
     """`append_results` for results from a file, each in the place of any earlier reading of the same bytes."""
     with book.transaction() as writer:
@@ -44,7 +35,7 @@ def append_read(
         return append_results(book, results, supersede)
     results = [replace(result, provider=result.provider or book.provider) for result in results]
     placed = {event.record.cell for event in read if has_settings(event.record)}
-    pairs, unread = paired(results, readings_in(view, read), named_by(view, file))
+    pairs, unread = paired(results, readings_in(view, read), misnames)
     fresh = {at: _from_now(results[at], pairs[at]) for at in sorted(pairs) if results[at].cell not in placed}
     fresh = {at: result for at, result in fresh.items() if _differs(result, pairs[at])}
     pairs = {at: pairs[at] for at in fresh}
@@ -65,6 +56,11 @@ def append_read(
     if gone:
         names = listing([old.event.record.label for old in gone], 3, "; ")
         notes.append(f"Replaced {counted(len(gone), 'result')} that an earlier release read differently: {names}")
+    if replaced := [old.event.record.label for old in kept_out.values() if not old.is_void]:
+        notes.append(
+            f"Left out, as retracted or superseded before: {listing(replaced, 3, '; ')}. If one is a variant or "
+            "setup of its own, import its file with --supersede --reason TEXT"
+        )
     return [own[at] for at in range(len(results))] + appended[len(given) :] + others, notes
 
 

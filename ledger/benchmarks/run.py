@@ -25,6 +25,7 @@ class Reported(Struct):
     """What a source says of one cell: the fields of a result, whose value may be absent or non-finite, and its items.
 
     `rounding` is how far the value may lie from that of the items because the source rounded it.
+    `misnames` are words of the source that name no model, but that an earlier import may have taken for its name.
     """
 
     fields: Fields
@@ -32,6 +33,7 @@ class Reported(Struct):
     complete: bool = True
     texts: dict[str, ItemText] | None = None
     rounding: float = 0
+    misnames: tuple[str, ...] = ()
 
 
 class _Scanned(Struct):
@@ -57,6 +59,7 @@ class CheckedRun:
         self._reason = supersede_reason(supersede, reason)
         self._artifacts: list[bytes] = []
         self.results = [_as_reported(report) for report in reports]
+        self._misnames = {name for report in reports for name in report.misnames}
         self.notes: list[str] = []
         if samples := {at: report.items.checked() for at, report in enumerate(reports) if report.items is not None}:
             self._check(reports, samples)
@@ -121,7 +124,7 @@ class CheckedRun:
         with book.transaction():
             self.store_artifacts(book)
             if source:
-                appended, notes = append_read(book, results, source, self._reason)
+                appended, notes = append_read(book, results, source, self._reason, self._misnames)
             else:
                 appended, notes = append_results(book, results, self._reason)
         self.notes += notes

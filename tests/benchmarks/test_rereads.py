@@ -79,12 +79,21 @@ def test_a_superseded_run_does_not_come_back(book, old_import):
     chosen = {"type": "result", "model": "neox", "task": "quiz", "metric": "acc", "value": 0.7}
     book.supersede([id, rerun], chosen | {"source": book.view().find(rerun)[0].record.source}, reason="a better run")
     assert again(book, first, second) == [("tiny", 0.7, False)]
+    assert "Left out, as retracted or superseded" in import_files(book, first).notes[0]
 
 
 def test_an_import_under_a_name_of_the_users_own_is_left_alone(book, old_import):
     path, _ = old_import("a", 0.5, read_as={"model": "my-model"})
     assert again(book, path) == [("my-model", 0.5, False), ("tiny", 0.5, False)]
     assert again(book, path, model_name="my-model") == [("my-model", 0.5, False), ("tiny", 0.5, False)]
+
+
+@pytest.mark.parametrize("other", [{"model": "quiz"}, {"model": "tiny"}, {"model": "first", "revision": "r2"}])
+def test_an_import_with_other_options_is_not_taken_for_this_one(book, old_import, other):
+    old_import("a", 0.5, read_as=other)
+    assert again(book, old_import("a", 0.5, read_as={"model": "first"})[0], model_name="first") == sorted(
+        [("first", 0.5, False), (other["model"], 0.5, False)]
+    )
 
 
 def test_what_was_never_a_result_goes_and_others_results_stay(book, old_import):
