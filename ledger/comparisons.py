@@ -10,7 +10,7 @@ from ledger import benchmarks, scoring
 from ledger.asof import Where, conditions_of
 from ledger.core import Answer, View
 from ledger.errors import BadUsage, Refused
-from ledger.options import Options, about, declared_by, options_of, spelled, takes
+from ledger.options import anywhere, Options, about, declared_by, options_of, spelled, takes
 
 Evidence = Literal["benchmarks", "forecasts"]
 
@@ -70,6 +70,7 @@ def is_of_forecasts(answer: Answer[Any]) -> bool:
     return "output_type" in answer.table()[0]
 
 
+@anywhere
 def options_to_record(view: View, given: dict[str, Any]) -> dict[str, Any]:
     """The options of `compare` as `record_contrasts` takes them. Only contrasts of benchmarks are recorded."""
     kinds, options = _chosen(view, declared_by(compare)(**given), _COMPARE)

@@ -43,6 +43,18 @@ class Unavailable(LedgerError):
     exit_status = 4
 
 
+def as_unavailable(error: OSError) -> Unavailable:
+    return Unavailable(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+
+
+def needs_the_file(what: str) -> BadUsage:
+    """For what cannot be asked of a server."""
+    return BadUsage(
+        f"{what} needs the ledger's file, and not a URL. "
+        "Run it where the file is, or on a copy from `ledger mirror URL copy.db`"
+    )
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Name `place` in any refusal raised inside the block."""

@@ -1,7 +1,7 @@
 """Options that are declared once, as a struct. Python, the command line, HTTP and the pages all take them from it."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache, partial, wraps
 from types import NoneType, UnionType
@@ -171,6 +171,26 @@ class _Filtered(Protocol):
     def name_nearest(self, answer: object, where: Any, unfiltered: Callable[[], Any]) -> None: ...
 
 
+class Distant:
+    """A server's ledger or view. A function that `takes` options, or is marked `anywhere`, runs there."""
+
+    def call(self, function: Callable[..., Any], arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        raise NotImplementedError
+
+
+def anywhere(function: Callable[P, Result]) -> Callable[P, Result]:
+    """Let a function of a ledger or a view take a server's too. `web/served.py` says which grant it needs."""
+
+    @wraps(function)
+    def here_or_there(*arguments: P.args, **keywords: P.kwargs) -> Result:
+        if arguments and isinstance(subject := arguments[0], Distant):
+            result: Result = subject.call(here_or_there, arguments[1:], keywords)
+            return result
+        return function(*arguments, **keywords)
+
+    return here_or_there
+
+
 def takes(
     declared: Callable[P, Declared],
 ) -> Callable[[Callable[[Subject, Declared], Result]], Callable[Concatenate[Subject, P], Result]]:
@@ -185,6 +205,9 @@ def takes(
                 raise TypeError(f"{function.__name__}() needs a {subject}")
             first, *rest = arguments or (keywords.pop(subject),)
             options = declared(*rest, **keywords)
+            if isinstance(first, Distant):
+                sent: Result = first.call(with_keywords, (), _given(options))
+                return sent
             answer = function(first, options)
             if where := getattr(options, "where", None):
                 unfiltered = partial(function, first, structs.replace(options, where=None))
@@ -199,6 +222,11 @@ def takes(
         return with_keywords
 
     return decorate
+
+
+def _given(options: Options) -> dict[str, Any]:
+    declared = options_of(type(options))
+    return {name: value for name, value in structs.asdict(options).items() if value is not declared[name].default}
 
 
 def _signature(function: Callable[..., object], declared: type) -> inspect.Signature:

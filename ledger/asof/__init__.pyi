@@ -1,6 +1,6 @@
 from .admission import Horizon as Horizon, parse_trust as parse_trust, weak_clock_note as weak_clock_note
 from .codes import coded as coded, columns_coded_by as columns_coded_by, distinct as distinct, joined as joined
-from .comparisons import text_of as text_of
+from .comparisons import Comparison as Comparison, Comparisons as Comparisons, text_of as text_of
 from .lookup import (
     are_few as are_few,
     current_record as current_record,

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ledger.options import anywhere
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Alias
 from ledger.benchmarks.variants import Variant, selected
@@ -11,6 +12,7 @@ from ledger.errors import BadUsage, Refused
 from ledger.records import Fields, fields_of
 
 
+@anywhere
 def alias(book: Ledger, old: str, new: str, *, reason: str, dry_run: bool = False, **clock: Any) -> Appended:
     """Call the model `old` by the name `new` from now on, in its earlier and its later benchmark results.
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ledger.options import anywhere
+from ledger.benchmarks.cells import held_cells
 from ledger.benchmarks.cells import grouped
 from ledger.benchmarks.edits import Draft, NoScore, append_drafts
 from ledger.benchmarks.fixes import Fixes, can_be_patched
@@ -26,6 +28,7 @@ from ledger.store import digest_of
 _run = attrgetter("model", "revision", "variant", "run", "metric", "filter", "protocol", "kind")
 
 
+@anywhere
 def amend_items(
     book: Ledger,
     patch: str | os.PathLike[str] | Iterable[Mapping[str, Any]] = (),
@@ -100,6 +103,12 @@ def _record_fix(book: Ledger, patch: Patch, targets: list[Target], task: str, sa
     if withdrawal := book.view().state(Fix, task=fix.task, fix=fix.fix, artifact=fix.artifact).last_id():
         said = said | {"operation": "amend", "code": patch.code, "revises": withdrawal}
     return book.append(fields_of(fix) | said, anew=True)
+
+
+@anywhere
+def unamended_notes(view: View, task: str) -> list[str]:
+    """What a reader of a task's results is told, such as which of them its fixes could not reach."""
+    return held_cells(view, {"task": task})[2]
 
 
 def _changes(patch: str | os.PathLike[str] | Iterable[Mapping[str, Any]]) -> list[Change]:

@@ -5,12 +5,14 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from ledger.options import anywhere
 from ledger.benchmarks.records import Direction
 from ledger.benchmarks.result import Result, is_metric, metric_label
 from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, listing, suggestion
 
 
+@anywhere
 def set_direction(
     book: Ledger, metric: str, better: Literal["higher", "lower"], *, task: str | None = None, dry_run: bool = False
 ) -> Appended:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
+from ledger.options import anywhere
 from ledger.benchmarks.cells import Cell, require_model
-from ledger.benchmarks.contamination import Finding, ScanFindings, item_mark
+from ledger.benchmarks.contamination import Contamination, Finding, ScanFindings, contamination, item_mark
 from ledger.benchmarks.items import ItemText
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.variants import Variant
-from ledger.core import Appended, Ledger
+from ledger.core import Answer, Appended, Ledger
 from ledger.errors import Refused, listing, located, suggestion
 from ledger.progress import progress
 from ledger.records import Fields, canonical_json
@@ -126,6 +128,17 @@ def _hashed(pieces: Iterable[str], digest: blake3) -> Iterator[str]:
         yield piece
 
 
+@anywhere
+def hits_and_findings(
+    book: Ledger, hits: PathLike, *, model: str, tasks: Iterable[str], partial: bool, dry_run: bool, **shown: Any
+) -> tuple[list[Appended], Answer[Contamination]]:
+    """`import_hits`, and then what `contamination` says with the options `shown`, even of a dry run."""
+    with book.transaction(dry_run=True, create=False) if dry_run else nullcontext():
+        appended = import_hits(book, model=model, hits=hits, tasks=tasks, partial=partial)
+        return appended, contamination(book.view(), model=model, **shown)
+
+
+@anywhere
 def import_hits(
     book: Ledger,
     *,

@@ -12,7 +12,7 @@ import click
 from ledger.cli import commands
 from ledger.cli.interrupts import INTERRUPTED, PIPE_CLOSED, stop_on_interrupt
 from ledger.cli.lazy_group import LazyGroup
-from ledger.errors import LedgerError, Unavailable, unicode_only
+from ledger.errors import LedgerError, as_unavailable, unicode_only
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
@@ -40,7 +40,7 @@ class _Commands(LazyGroup):
             from ledger.cli.output import say
 
             if isinstance(error, OSError):
-                error = Unavailable(": ".join(str(part) for part in (error.filename, error.strerror or error) if part))
+                error = as_unavailable(error)
             say(f"Error: {error}")
             ctx.exit(error.exit_status)
         finally:
@@ -53,7 +53,8 @@ class _Commands(LazyGroup):
 def cli() -> None:
     """An append-only ledger of model evidence: what was known when, what changed since, and why.
 
-    Every command takes the ledger's path first. To see it work, run `ledger demo`.
+    Every command takes the ledger's path first, and most take the URL of `ledger serve` in its place.
+    To see it work, run `ledger demo`.
 
     Exit status: 0 done, 1 a check failed, 2 wrong usage, 3 input refused or a conflict, 4 could not run,
     130 interrupted, 141 the output's pipe was closed.

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Container, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 from msgspec import Struct
 
 from ledger.cli.output import FORMATS, Output, say
 from ledger.core import Ledger
+from ledger.errors import needs_the_file
 from ledger.options import Option, comma_list, declared_by, flag, options_of
 from ledger.reads import ViewOptions, keywords
 from ledger.records import record_types
@@ -22,7 +23,11 @@ PATH = click.Path(path_type=Path)
 _SECONDS = click.FloatRange(0)
 _METAVARS = {"names": "A,B,…", "time": "TIME", "number": "N"}
 _TO_A_FILE = "Write to a file, in its extension's format: Parquet too."
-_TAKE_A_URL = ("append", "import", "mirror")
+# These check or copy the file's own bytes, or are for its owner alone. Every other command takes a URL too.
+NEED_THE_FILE = (
+    *("export", "reproduce", "verify", "checkpoint", "prove", "serve"),
+    *("rebuild", "recover", "redact", "clock", "run"),
+)
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -81,17 +86,21 @@ def _path_or_url(context: click.Context, _parameter: click.Parameter, text: str)
     """`Path` would drop one of a URL's slashes."""
     if not text.lower().startswith(("http://", "https://")):
         return Path(text)
-    if context.info_name not in _TAKE_A_URL:
-        raise click.BadParameter(f"only {', '.join(_TAKE_A_URL)} take a URL. `ledger mirror URL copy.db` makes a file")
+    if context.info_name in NEED_THE_FILE:
+        raise needs_the_file(f"`{context.command_path}`")
     return text
 
 
-def _remote(url: str, timeout: float, actor: str | None) -> Any:
+def _opened(db: Path | str, actor: str | None, timeout: float) -> Ledger:
+    if isinstance(db, Path):
+        return Ledger(db, actor=actor, timeout=timeout)
     from ledger.web import Remote
 
-    if actor:
-        raise click.UsageError("--actor does not go with a URL: the token's name is the actor")
-    return Remote(url, timeout=timeout, on_retry=say)
+    remote = Remote(db, timeout=timeout, on_retry=say)
+    if actor and actor != remote.actor:
+        raise click.UsageError(f"--actor {actor}: with a URL, the token's name is the actor, and that is {remote.actor}")
+    # It has the same verbs, and the library's functions take either.
+    return cast(Ledger, remote)
 
 
 def with_book(function: Command) -> Command:
@@ -99,7 +108,7 @@ def with_book(function: Command) -> Command:
 
     @wraps(function)
     def run(db: Path | str, timeout: float, actor: str | None = None, **others: Any) -> Any:
-        with _remote(db, timeout, actor) if isinstance(db, str) else Ledger(db, actor=actor, timeout=timeout) as book:
+        with _opened(db, actor, timeout) as book:
             return function(book=book, **others)
 
     wait = click.option("--timeout", type=_SECONDS, default=DEFAULT_TIMEOUT, envvar="LEDGER_TIMEOUT", hidden=True)
@@ -142,7 +151,8 @@ def with_output(*more_formats: str) -> Decorator:
         @wraps(function)
         def run(format: str | None, out: Path | None, force: bool, **others: Any) -> Any:
             db = click.get_current_context().params.get("db")
-            return function(output=Output(format, out, force, db, more_formats), **others)
+            path = db if isinstance(db, Path) else None
+            return function(output=Output(format, out, force, path, more_formats), **others)
 
         formats = click.Choice([*FORMATS, *more_formats])
         return stacked(
@@ -165,7 +175,7 @@ def book_for_writing() -> Ledger:
     given = click.get_current_context().params
     if given["as_of"] or given["known_at"]:
         raise click.UsageError("--as-of and --known-at only read the past, so nothing can be recorded with them")
-    return Ledger(given["db"], actor=given["actor"], timeout=given["timeout"])
+    return _opened(given["db"], given["actor"], given["timeout"])
 
 
 def writes(function: Command) -> Command:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 
+from ledger.options import anywhere
 from ledger.core.ledger import Ledger
 from ledger.core.write.writer import Appended
 from ledger.records import Review
 
 
+@anywhere
 def review(
     book: Ledger,
     ids: str | Iterable[str],

@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import msgspec
 
+from ledger.options import anywhere
 from ledger.core import MAX_EVENT_BYTES, Appended, Ledger, SetAside, View
 from ledger.errors import Refused, located
 from ledger.records import written
@@ -114,6 +115,7 @@ def _text_lines(stream: IO[bytes]) -> Iterator[str]:
         raise Refused(f"line {line_number}: the text is not {error.encoding}. Save the file as UTF-8") from None
 
 
+@anywhere
 def typed_changes(view: View, version_id: str, texts: Mapping[str, str]) -> dict[str, Any]:
     """Each text as JSON where the field takes that, and otherwise as it stands: `label=01` stays text."""
     record = view.find(version_id)[0].record

@@ -9,7 +9,8 @@ from ledger.asof import WhereOptions, check_fields, conditions_of, matches
 from ledger.core import Answer, Appended, Ledger, Stale, View, flat_row
 from ledger.errors import listing
 from ledger.exchange.stale_exports import stale_exports
-from ledger.options import takes
+from ledger.options import anywhere, takes
+from ledger.records import Fields
 
 # By record type. They are named and not imported, since each loads its kind's statistics.
 _FINDERS = {
@@ -54,3 +55,9 @@ def would_make_stale(book: Ledger, write: Callable[[], Appended]) -> tuple[Appen
         known = {(row.id, row.figure): row.after for row in already}
         rows = [row for row in after if (row.id, row.figure) not in known or known[row.id, row.figure] != row.after]
     return appended, Answer(rows, now.receipt, after.notes, _COLUMNS)
+
+
+@anywhere
+def try_correction(book: Ledger, id: str, reason: str, changes: Fields) -> tuple[Appended, Answer[Stale]]:
+    """`would_make_stale` for one correction, which a server can try too."""
+    return would_make_stale(book, lambda: book.correct(id, reason=reason, **changes))

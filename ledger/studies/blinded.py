@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.core import Answer, Appended, Ledger, View, selected
 from ledger.errors import Refused, counted, located
-from ledger.options import takes
+from ledger.options import anywhere, takes
 from ledger.records import canonical_json
 from ledger.store import digest_of
 from ledger.studies.evidence import gather, standing
@@ -79,6 +79,7 @@ def blinded_sample(view: View, options: StudyOptions) -> Answer[BlindedItem]:
     return Answer(items, view.receipt, [note], BlindedItem.__struct_fields__)
 
 
+@anywhere
 def rate_sample(
     book: Ledger,
     study: str,
@@ -88,6 +89,7 @@ def rate_sample(
     run: int | None = None,
     options: TableOptions | None = None,
     dry_run: bool = False,
+    revive: str | None = None,
 ) -> list[Appended]:
     """Record one rater's ratings, by item or as the filled-in table. An empty rating is not given yet."""
     with located("ratings" if isinstance(ratings, Mapping) else str(ratings)):
@@ -95,7 +97,7 @@ def rate_sample(
             rows = [("item", *pair) for pair in ratings.items()]
         else:
             rows = _read(Path(ratings), options)
-        with book.transaction(dry_run=dry_run, create=False):
+        with book.reviving(revive), book.transaction(dry_run=dry_run, create=False):
             trials = Trials.of(gather(book.view(), study), run)
             items, (lowest, highest) = _items(trials), trials.design.plan.blinded_review.scale
             lines = []

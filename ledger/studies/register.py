@@ -1,16 +1,18 @@
 """Registering a protocol, and amending it or its analysis plan from whole files."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ledger.options import anywhere
 from ledger.core import Appended, Ledger
 from ledger.errors import BadUsage, Conflict, Refused, located
 from ledger.records import fields_of
 from ledger.studies.evidence import study_name, study_versions
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Study
+from ledger.studies.status import Progress, StudyRow, list_studies, study_status
 from ledger.tables import parse_json, read_text
 
 Document = Mapping[str, Any] | str | os.PathLike[str]
@@ -36,6 +38,7 @@ def checked_study(protocol: Document, plan: Document | None, name: str | None) -
     return study
 
 
+@anywhere
 def register_study(
     book: Ledger, protocol: Document, *, plan: Document | None = None, name: str | None = None, dry_run: bool = False
 ) -> Appended:
@@ -58,6 +61,19 @@ def register_study(
         )
 
 
+@anywhere
+def register_and_count(
+    book: Ledger, protocol: Document, plan: Document | None, name: str | None, *, dry_run: bool
+) -> tuple[Appended, StudyRow, Sequence[Progress]]:
+    """`register_study`, with the study's row and the trials that it plans of each kind, even for a dry run."""
+    given = checked_study(protocol, plan, name)
+    with book.transaction(dry_run=dry_run):
+        appended = register_study(book, given.protocol, plan=given.plan, name=given.study)
+        view = book.view()
+        return appended, list_studies(view, where={"study": given.study})[0], study_status(view, given.study)[:-1]
+
+
+@anywhere
 def amend_study(
     book: Ledger,
     study: str,

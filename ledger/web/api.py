@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ledger.errors import BadUsage, listing
-from ledger.web import copies, reads, writes
+from ledger.web import calls, copies, reads, writes
 from ledger.web.access import MEGABYTE, Access
 from ledger.web.endpoint import Call, Endpoint, Query, gathered
 from ledger.web.open_ledgers import Books
@@ -33,20 +33,22 @@ class Api:
         self._write_turn = anyio.CapacityLimiter(1)
 
     def routes(self) -> list[Route]:
+        # The calls are between `Remote` and a server of its own version, so the OpenAPI document leaves them out.
+        endpoints = (*ENDPOINTS, *calls.endpoints())
         return [
             Route(f"{API}/openapi.json", self._describe),
-            *(Route(API + each.path, partial(self._respond, each), methods=[each.method]) for each in ENDPOINTS),
+            *(Route(API + each.path, partial(self._respond, each), methods=[each.method]) for each in endpoints),
         ]
 
     def _describe(self, _: Request) -> Response:
         return _response(document(ENDPOINTS, reading_needs_token=self._access.is_shared), JSON)
 
     async def _respond(self, endpoint: Endpoint, request: Request) -> Response:
-        actor = self._access.writer(request) if endpoint.takes else None
+        actor = self._access.writer(request) if endpoint.takes and not endpoint.only_reads else None
         if endpoint.private:
             self._access.check_artifact_reader(request)
         query = Query(endpoint.options, endpoint.resolve(gathered(request.query_params.multi_items())))
-        if actor is None:
+        if not endpoint.takes:
             return await self._read(endpoint, query)
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         if media_type not in endpoint.takes:
@@ -54,8 +56,9 @@ class Api:
         is_small = int(request.headers.get("content-length", MEGABYTE)) < MEGABYTE
         with io.BytesIO() if is_small else tempfile.TemporaryFile() as body:
             await self._access.receive(request, body)
-            write = partial(self._run, endpoint, actor, query, body, media_type)
-            return _response(await anyio.to_thread.run_sync(write, limiter=self._write_turn), JSON)
+            run = partial(self._run, endpoint, actor, query, body, media_type)
+            turn = None if actor is None else self._write_turn
+            return _response(await anyio.to_thread.run_sync(run, limiter=turn), endpoint.media_type)
 
     async def _read(self, endpoint: Endpoint, query: Query) -> Response:
         until = time.monotonic() + (query[copies.FeedOptions].wait if endpoint.gives is Feed else 0)

@@ -74,9 +74,11 @@ class Endpoint(Struct, frozen=True):
     gives: Any
     run: Callable[[Call], Any]
     options: tuple[type[Options], ...] = ()
-    # For a write: the type of its body, by media type.
+    # The type of its body, by media type.
     takes: Mapping[str, Any] = {}
     creates: bool = False
+    # It has a body, and yet writes nothing.
+    only_reads: bool = False
     # Its answer has an artifact's content, which only a token with that grant may have.
     private: bool = False
     # Turns the query as sent into the one to parse, as a cursor does.

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from ledger.core import Appended
+from ledger.core import Appended, Receipt
 from ledger.errors import BadUsage, CheckFailed, Conflict, LedgerError, Refused, Unavailable
 from ledger.exchange import Finding
 from ledger.store import Busy, Gone
@@ -12,6 +12,8 @@ from ledger.store import Busy, Gone
 API = "/api/v1"
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
 ZIP, TEXT, BYTES = "application/zip", "text/plain", "application/octet-stream"
+# Under this path `Remote` calls the library's own functions, with the values of `codec.py`.
+CALL, MESSAGE_PACK = "/call", "application/vnd.msgpack"
 MOST_ROWS = 10_000
 # A command sends this header with `command-line`, so that errors name options as its user wrote them.
 INTERFACE = "ledger-interface"
@@ -129,3 +131,41 @@ class Rows(Struct, frozen=True):
     columns: list[str]
     rows: list[dict[str, Any]]
     next_cursor: str | None
+
+
+class Moment(Struct, frozen=True):
+    """The arguments of `Ledger.view`, which checks them."""
+
+    as_of: Any
+    known_at: Any
+    trust: Any
+
+
+class Asked(Struct, frozen=True):
+    """A call. A read has its view's `receipt`, and may ask for one `part` of an answer that came as an `Outline`."""
+
+    receipt: dict[str, Any] | None
+    arguments: list[Any]
+    keywords: dict[str, Any]
+    part: Literal["items", "table", "frame"] | None = None
+
+
+class Upload(Struct, frozen=True):
+    """One of the caller's files, with its path as they wrote it. One that does not exist has no content."""
+
+    path: str
+    content: bytes | None
+
+
+class Pinned(Struct, frozen=True):
+    """A view, as it travels."""
+
+    receipt: Receipt
+
+
+class Outline(Struct, frozen=True):
+    """An answer whose rows are made on demand. One that is held as a dataframe comes with that."""
+
+    receipt: Receipt
+    notes: list[str]
+    frame: Any

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import click
 from msgspec.structs import replace
 
-from ledger.benchmarks import Grid, alias, contamination, import_hits, record_contrasts, scan_corpus, set_direction
+from ledger.benchmarks import Grid, alias, contamination, hits_and_findings, record_contrasts, scan_corpus, set_direction
 from ledger.cli.options import (
     PATH,
     book_for_writing,
@@ -20,6 +20,8 @@ from ledger.cli.options import (
 from ledger.cli.output import Output, say_appended
 from ledger.comparisons import compare, is_of_forecasts, leaderboard, options_to_record
 from ledger.core import Answer, Ledger, View
+from ledger.errors import needs_the_file
+from ledger.options import Distant
 
 _CONTRAST_DETAILS = (
     *("review", "setup", "setup_ref", "method", "higher_is_better", "position"),
@@ -131,14 +133,18 @@ def contamination_command(
     if model is None:
         raise click.UsageError("say whose training corpus it is with --model")
     with book_for_writing() as book, ExitStack() as undone:
-        # Only a dry run holds the write lock while it scans, to show what it then undoes.
-        if dry_run:
-            undone.enter_context(book.transaction(dry_run=True, create=False))
         if hits:
-            appended = import_hits(book, model=model, hits=hits, tasks=tasks, partial=partial)
+            how: dict[str, Any] = {"model": model, "tasks": tasks, "partial": partial, "dry_run": dry_run}
+            appended, found = hits_and_findings(book, hits, **how, **options)
+        elif isinstance(book, Distant):
+            raise needs_the_file("a scan of a corpus")
         else:
+            # Only a dry run holds the write lock while it scans, to show what it then undoes.
+            if dry_run:
+                undone.enter_context(book.transaction(dry_run=True, create=False))
             appended = scan_corpus(book, model=model, corpus=(*corpus, *more_corpus), tasks=tasks, partial=partial)
-        output.answer(_labelled(contamination(book.view(), model=model, **options), output), _SCAN_DETAILS)
+            found = contamination(book.view(), model=model, **options)
+        output.answer(_labelled(found, output), _SCAN_DETAILS)
     say_appended(appended, dry_run)
 
 

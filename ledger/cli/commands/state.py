@@ -4,6 +4,7 @@ from ledger.cli.options import read_command
 from ledger.cli.output import Output
 from ledger.core import View, state
 from ledger.projections import PROVENANCE
+from ledger.records import record_class
 
 _HIDDEN = tuple(name for name in PROVENANCE if name not in ("available_at", "basis"))
 
@@ -23,5 +24,5 @@ def state_command(view: View, output: Output, **options: Any) -> None:
     if output.format == "table":
         telling = {"provider"} if len({record.provider for record in records}) > 1 else set()
         telling |= {"access"} if any(record.access != "public" for record in records) else set()
-    details = view.layout(options["type"]).record_class.detail_fields
+    details = record_class(options["type"]).detail_fields
     output.answer(records, [*details, *(name for name in _HIDDEN if name not in telling)])

@@ -15,7 +15,7 @@ from ledger.cli.output import Output, say, say_appended
 from ledger.core import Appended, Ledger, Links, StillVoid, flat_row, review
 from ledger.errors import counted, located
 from ledger.exchange import STILL_VOID, append_lines, one_record, superseding, typed_changes
-from ledger.options import flag
+from ledger.options import Distant, flag
 from ledger.records import Basis, Origin, record_time, timestamp, written
 
 _INPUT = click.Path(path_type=Path, allow_dash=True)
@@ -80,18 +80,18 @@ def correct_command(
       ledger correct evals.db o2 --set value=437 --reason "final count"
     """
     changes = _requested_changes(book, id, assignments, clock)
-    write = partial(book.correct, id, reason=reason, **changes)
     if dry_run:
-        _preview(book, write, output)
+        _preview(book, id, reason, changes, output)
     else:
-        output.appended([write()], dry_run)
+        output.appended([book.correct(id, reason=reason, **changes)], dry_run)
     _say_if_backdated(book, id, changes)
 
 
-def _preview(book: Ledger, write: Callable[[], Appended], output: Output) -> None:
+def _preview(book: Ledger, id: str, reason: str, changes: dict[str, Any], output: Output) -> None:
     from ledger.cli.commands.stale import print_stale
+    from ledger.exchange import try_correction
 
-    appended, affected = ledger.would_make_stale(book, write)
+    appended, affected = try_correction(book, id, reason, changes)
     if output.format == "table":
         output.appended([appended], True)
         print_stale(affected, output)
@@ -136,13 +136,13 @@ def amend_command(
     if patch or drop or task:
         if assignments:
             raise click.UsageError("an amendment has either --set or a patch of items")
-        from ledger.benchmarks import amend_items, held_cells
+        from ledger.benchmarks import amend_items, unamended_notes
 
         changes = _clock_fields(**clock)
         how: dict[str, Any] = {"code": code, "reason": reason, "dry_run": dry_run, "list_fixes": True}
         appended = amend_items(book, patch or (), id=id, task=task, drop=drop, **how, **changes)
         if task:
-            say(*held_cells(book.view(), {"task": task})[2])
+            say(*unamended_notes(book.view(), task))
     elif id is None:
         raise click.UsageError("name the ID of the version to amend")
     else:
@@ -232,11 +232,14 @@ def _say_if_backdated(book: Ledger, id: str, fields: dict[str, Any]) -> None:
 def review_command(book: Ledger, artifact: Path | None, dry_run: bool, output: Output, **judged: Any) -> None:
     """Record that --actor accepts or rejects these versions: a contrast, a handoff, or a study's kill condition.
 
+    With a URL, the token's name is the reviewer.
+
     \b
     Example:
       ledger review evals.db c1 --accept --actor reviewer-1 --artifact review.md
     """
-    if judged["accept"] is None or not click.get_current_context().params["actor"]:
+    is_named = isinstance(book, Distant) or click.get_current_context().params["actor"]
+    if judged["accept"] is None or not is_named:
         raise click.UsageError("a review needs --accept or --reject, and the reviewer's name as --actor")
     content = artifact.read_bytes() if artifact else None
     output.appended(review(book, actor=book.actor, artifact=content, dry_run=dry_run, **judged), dry_run)

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from ledger.asof import Where, WhereOptions, check_fields, conditions_of, matches
 from ledger.core.answer import Answer, Streamed, flat_row
 from ledger.core.view import View
-from ledger.options import about, takes
+from ledger.options import anywhere, about, takes
 from ledger.projections import Row, version_row
 from ledger.records import END_OF_TIME, Count, Event, decode_event, decode_events, describe_key
 
@@ -69,6 +69,7 @@ def _check_where(view: View, where: Where | None) -> None:
         check_fields(conditions_of(where), list(columns), "the log")
 
 
+@anywhere
 def log_batches(view: View, *, after: int = 0, where: Where | None = None) -> Iterator[list[Logged]]:
     """`log`, a batch at a time. `where` takes an event's columns and those of its record."""
     conditions, horizon = conditions_of(where), view.horizon
@@ -113,8 +114,8 @@ def replay(view: View, *, after: int = 0) -> Iterator[Event[Any]]:
 def follow(view: View, *, after: int = 0, where: Where | None = None) -> Iterator[list[Logged]]:
     """`log_batches` without end: each whole transaction is seen once, as it lands."""
     while True:
-        if view.horizon.position > after:
+        if view.receipt.position > after:
             yield from log_batches(view, after=after, where=where)
-            after = view.horizon.position
+            after = view.receipt.position
         time.sleep(_POLL_SECONDS)
         view = view.latest()

@@ -39,13 +39,7 @@ def register_command(
     Example:
       ledger study register evals.db protocol.json --plan plan.json
     """
-    from ledger.studies import checked_study
-
-    given = checked_study(file, plan, name)
-    with book.transaction(dry_run=dry_run):
-        appended = studies.register_study(book, given.protocol, plan=given.plan, name=given.study)
-        study = studies.list_studies(book.view(), where={"study": given.study})[0]
-        kinds = studies.study_status(book.view(), given.study)[:-1]
+    appended, study, kinds = studies.register_and_count(book, file, plan, name, dry_run=dry_run)
     output.appended([appended], dry_run)
     planned = ", ".join(f"{row.planned:,} {row.group['kind']}" for row in kinds)
     say(f"{study.study} plans {counted(study.planned, 'trial')}: {planned}.")
@@ -148,6 +142,5 @@ def rate_command(
       ledger study rate evals.db my-study rated.csv --actor rater-1
     """
     table = TableOptions(**options)
-    with book.reviving(revive):
-        appended = studies.rate_sample(book, study, file, rater=book.actor, run=run, options=table, dry_run=dry_run)
+    appended = studies.rate_sample(book, study, file, rater=book.actor, run=run, options=table, dry_run=dry_run, revive=revive)
     output.appended(appended, dry_run)
