@@ -10,7 +10,7 @@ from ledger import benchmarks, scoring
 from ledger.asof import Where, conditions_of
 from ledger.core import Answer, View
 from ledger.errors import BadUsage, Refused
-from ledger.options import anywhere, Options, about, declared_by, options_of, spelled, takes
+from ledger.options import Options, about, anywhere, declared_by, options_of, spelled, takes
 
 Evidence = Literal["benchmarks", "forecasts"]
 

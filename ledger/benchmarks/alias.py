@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from ledger.options import anywhere
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Alias
 from ledger.benchmarks.variants import Variant, selected
 from ledger.core import Appended, Ledger
 from ledger.errors import BadUsage, Refused
+from ledger.options import anywhere
 from ledger.records import Fields, fields_of
 
 

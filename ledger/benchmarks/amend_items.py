@@ -10,9 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ledger.options import anywhere
-from ledger.benchmarks.cells import held_cells
-from ledger.benchmarks.cells import grouped
+from ledger.benchmarks.cells import grouped, held_cells
 from ledger.benchmarks.edits import Draft, NoScore, append_drafts
 from ledger.benchmarks.fixes import Fixes, can_be_patched
 from ledger.benchmarks.patches import Change, Target
@@ -21,6 +19,7 @@ from ledger.benchmarks.result import Patch, Result, metric_label
 from ledger.benchmarks.targets import give_scores, targets_of
 from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, Refused, listing, located, suggestion
+from ledger.options import anywhere
 from ledger.records import canonical_json, converted, fields_of
 from ledger.store import digest_of
 

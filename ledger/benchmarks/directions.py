@@ -5,11 +5,11 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from ledger.options import anywhere
 from ledger.benchmarks.records import Direction
 from ledger.benchmarks.result import Result, is_metric, metric_label
 from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, listing, suggestion
+from ledger.options import anywhere
 
 
 @anywhere

@@ -11,7 +11,6 @@ import msgspec
 from blake3 import blake3
 from msgspec import Struct
 
-from ledger.options import anywhere
 from ledger.benchmarks.cells import Cell, require_model
 from ledger.benchmarks.contamination import Contamination, Finding, ScanFindings, contamination, item_mark
 from ledger.benchmarks.items import ItemText
@@ -19,6 +18,7 @@ from ledger.benchmarks.models import Models
 from ledger.benchmarks.variants import Variant
 from ledger.core import Answer, Appended, Ledger
 from ledger.errors import Refused, listing, located, suggestion
+from ledger.options import anywhere
 from ledger.progress import progress
 from ledger.records import Fields, canonical_json
 from ledger.store import digest_of

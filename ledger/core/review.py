@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from ledger.options import anywhere
 from ledger.core.ledger import Ledger
 from ledger.core.write.writer import Appended
+from ledger.options import anywhere
 from ledger.records import Review
 
 

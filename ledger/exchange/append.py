@@ -7,9 +7,9 @@ from typing import IO, Any
 
 import msgspec
 
-from ledger.options import anywhere
 from ledger.core import MAX_EVENT_BYTES, Appended, Ledger, SetAside, View
 from ledger.errors import Refused, located
+from ledger.options import anywhere
 from ledger.records import written
 from ledger.tables import decode, json_lines, parse_json
 

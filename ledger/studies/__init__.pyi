@@ -9,7 +9,12 @@ from .folder import (
 from .imported import record_results as record_results
 from .manifest import Setup as Setup
 from .options import StudyOptions as StudyOptions
-from .register import amend_study as amend_study, checked_study as checked_study, register_and_count as register_and_count, register_study as register_study
+from .register import (
+    amend_study as amend_study,
+    checked_study as checked_study,
+    register_and_count as register_and_count,
+    register_study as register_study,
+)
 from .report import StudyReport as StudyReport, study_gates as study_gates, study_report as study_report
 from .report_text import framing as framing, report_text as report_text
 from .responses import REPLY_FLAGS as REPLY_FLAGS

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ledger.options import anywhere
 from ledger.core import Appended, Ledger
 from ledger.errors import BadUsage, Conflict, Refused, located
+from ledger.options import anywhere
 from ledger.records import fields_of
 from ledger.studies.evidence import study_name, study_versions
 from ledger.studies.protocol import parse_protocol

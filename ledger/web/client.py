@@ -2,40 +2,22 @@
 
 import io
 import os
-import re
-import ssl
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any, NoReturn, Self, TypeVar, overload
 
-import httpx
 import msgspec
 from msgspec.structs import astuple
 
 from ledger.asof import Where, clauses_of
 from ledger.core import Answer, Appended, Receipt, SetAside, StillVoid, View
-from ledger.errors import BadUsage, CheckFailed, Unavailable, needs_the_file
+from ledger.errors import CheckFailed, Unavailable, needs_the_file
 from ledger.options import Distant
 from ledger.projections import Row
 from ledger.records import Record, RecordLike, Time, fields_of
-from ledger.store import DEFAULT_TIMEOUT, Gone, Head, StoredEvent, after_fork, chain
+from ledger.store import DEFAULT_TIMEOUT, Gone, Head, StoredEvent, chain
 from ledger.web import remote_view, served
 from ledger.web.connection import Connection
-from ledger.web.wire import (
-    API,
-    ERRORS,
-    INTERFACE,
-    JSON,
-    JSON_LINES,
-    MOST_ROWS,
-    ZIP,
-    Failure,
-    Feed,
-    Imported,
-    Rows,
-    Summary,
-    Written,
-)
+from ledger.web.wire import JSON, JSON_LINES, MOST_ROWS, ZIP, Feed, Imported, Rows, Summary, Written
 
 if TYPE_CHECKING:
     from ledger.exchange import ImportReport, PathLike

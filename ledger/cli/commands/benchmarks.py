@@ -7,7 +7,15 @@ from typing import Any, Literal
 import click
 from msgspec.structs import replace
 
-from ledger.benchmarks import Grid, alias, contamination, hits_and_findings, record_contrasts, scan_corpus, set_direction
+from ledger.benchmarks import (
+    Grid,
+    alias,
+    contamination,
+    hits_and_findings,
+    record_contrasts,
+    scan_corpus,
+    set_direction,
+)
 from ledger.cli.options import (
     PATH,
     book_for_writing,

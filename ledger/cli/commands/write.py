@@ -1,9 +1,8 @@
 """The commands that append records, and revise them."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 

@@ -12,7 +12,7 @@ from msgspec.structs import asdict
 from ledger.asof import Where, WhereOptions, check_fields, conditions_of, matches
 from ledger.core.answer import Answer, Streamed, flat_row
 from ledger.core.view import View
-from ledger.options import anywhere, about, takes
+from ledger.options import about, anywhere, takes
 from ledger.projections import Row, version_row
 from ledger.records import END_OF_TIME, Count, Event, decode_event, decode_events, describe_key
 

@@ -142,5 +142,7 @@ def rate_command(
       ledger study rate evals.db my-study rated.csv --actor rater-1
     """
     table = TableOptions(**options)
-    appended = studies.rate_sample(book, study, file, rater=book.actor, run=run, options=table, dry_run=dry_run, revive=revive)
+    appended = studies.rate_sample(
+        book, study, file, rater=book.actor, run=run, options=table, dry_run=dry_run, revive=revive
+    )
     output.appended(appended, dry_run)
