@@ -1,5 +1,5 @@
 from .alias import alias as alias
-from .amend_items import amend_items as amend_items
+from .amend_items import amend_items as amend_items, unamended_notes as unamended_notes
 from .cells import (
     Cell as Cell,
     grouped as grouped,
@@ -52,7 +52,7 @@ from .result import (
     step_of as step_of,
 )
 from .run import CheckedRun as CheckedRun, Reported as Reported, agrees as agrees, record_result as record_result
-from .scans import import_hits as import_hits, scan_corpus as scan_corpus
+from .scans import hits_and_findings as hits_and_findings, import_hits as import_hits, scan_corpus as scan_corpus
 from .settings import (
     MODEL_SETTINGS as MODEL_SETTINGS,
     TASK_SETTINGS as TASK_SETTINGS,
