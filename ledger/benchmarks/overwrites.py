@@ -63,16 +63,20 @@ class Overwrite:
         olds = {event.record.fingerprint(): event.record for event in events if isinstance(event.record, Result)}
         self._unchanged = olds.keys() & map(Result.fingerprint, arriving) if olds else set()
         self._gone: dict[str, Result] = {mark: old for mark, old in olds.items() if mark not in self._unchanged}
+        self._cells = {old.cell for old in self._gone.values()}
 
     def revise(self, results: Sequence[Result], source: str) -> list[Appended]:
         """Place those of one file's results that the usual rules would take for reruns, or for repeats of the past."""
         results = [
             replace(result, source=source, provider=result.provider or self._book.provider) for result in results
         ]
-        histories = self._book.view().histories(results)
-        appended = []
-        for result in results:
-            if histories.get(key_of(result)) and result.fingerprint() not in self._unchanged:
+        view, appended = self._book.view(), []
+        holders = view.histories(results)
+        contested = [one for one in results if holders.get(key_of(one)) and one.fingerprint() not in self._unchanged]
+        reruns = view.histories(map(Result.set_aside, contested))
+        for result in contested:
+            was_revised = len(holders[key_of(result)]) > 1 or len(reruns.get(key_of(result.set_aside()), ())) > 1
+            if was_revised or result.cell in self._cells:
                 appended += self._place(result)
         return self._with_fixes(appended)
 

@@ -75,9 +75,11 @@ def test_a_hub_inside_a_larger_repository_sends_none_of_its_other_files(url, db,
 @pytest.mark.parametrize(
     "path", ["benchmarks/large", "benchmarks/large/results_2026-11-03T09-00-00.json", "behaviour/handoff/manifest.json"]
 )
-def test_the_files_beside_a_named_one_go_with_it(url, db, path):
-    run("import", url, DATA / path)
-    run("import", db.with_name("local.db"), DATA / path)
+def test_the_files_beside_a_named_one_go_with_it(url, db, tmp_path, path):
+    # A copy, which has none of this project's git history.
+    data = shutil.copytree(DATA, tmp_path / "data")
+    run("import", url, data / path)
+    run("import", db.with_name("local.db"), data / path)
     assert [event[2]["type"] for event in history(db)] == [e[2]["type"] for e in history(db.with_name("local.db"))]
     assert all(row["samples"] == "complete" for row in run_rows("state", db, "result"))
 
