@@ -34,6 +34,7 @@ ADAPTER = Adapter(
     beside=lazy(__name__, ".reader:instance_files"),
     reads_runs=True,
     reaches_out=True,
+    transcripts=lazy(__name__, ".transcripts:transcripts"),
     import_options=RunOptions,
     export_options=ExportOptions,
 )

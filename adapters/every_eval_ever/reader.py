@@ -18,9 +18,11 @@ from ledger.kit import (
     Items,
     ItemText,
     Reported,
+    Result,
     agrees,
     content_hash,
     decode,
+    is_metric,
     json_lines,
     located,
     parse_json,
@@ -209,6 +211,19 @@ def _instance_file(path: Path, detail: Part) -> Path | None:
             if not checksum or hashlib.new(algorithm, read_bytes(found)).hexdigest() == checksum:
                 return found
     return None
+
+
+def rows_of_result(log: Part, rows: list[Part], result: Result) -> list[Part]:
+    """The instances that gave a result of this file its items."""
+    entries = log["evaluation_results"]
+    reports = [Reported(_named(log, entry) | _restored(entry)) for entry in entries]
+    _tell_apart(reports, entries)
+    for report, entry in zip(reports, entries, strict=True):
+        fields = report.fields
+        is_named = fields["task"] == result.task and is_metric(fields["metric"], result.metric, result.filter)
+        if is_named and fields.get("filter") in (None, result.filter) and fields.get("setup") in (None, result.setup):
+            return _own_rows(entry, entries, rows)[0]
+    return []
 
 
 def _own_rows(entry: Part, entries: list[Part], rows: list[Part]) -> tuple[list[Part], bool]:

@@ -27,5 +27,6 @@ ADAPTER = Adapter(
     read=lazy(__name__, ".reader:read"),
     as_file=lazy(__name__, ".returned:as_file"),
     reads_runs=True,
+    transcripts=lazy(__name__, ".transcripts:transcripts"),
     import_options=RunOptions,
 )

@@ -112,7 +112,7 @@ def read_archive(content: bytes) -> dict[str, Any]:
 
             def load(name: str, shape: type[object]) -> Any:
                 with located(name):
-                    text = decode(_member(archive, members[name], content, allowance))
+                    text = decode(member_bytes(archive, members[name], content, allowance))
                     return shaped(parse_json(text, non_finite=True), shape)
 
             header = next((name for name in ("header.json", "_journal/start.json") if name in members), None)
@@ -133,7 +133,7 @@ def _without_transcript(sample: dict[str, Any]) -> dict[str, Any]:
     return {name: sample.get(name) for name in _SAMPLE_FIELDS} | {"events": scorings}
 
 
-def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, content: bytes, allowance: Allowance) -> bytes:
+def member_bytes(archive: zipfile.ZipFile, member: zipfile.ZipInfo, content: bytes, allowance: Allowance) -> bytes:
     if member.compress_type != _ZSTANDARD:
         with archive.open(member) as stream:
             return allowance.read(stream)

@@ -9,6 +9,9 @@ from ..result_tables import TableRunOptions, has_header
 SCORE_COLUMNS = ("score", "correct", "is_correct", "value")
 # A column with one of these names is a metric of its own.
 METRIC_COLUMNS = ("acc", "acc_norm", "accuracy", "exact_match", "em", "f1")
+# These are read from the kept file when items are listed.
+PROMPT_COLUMNS = ("prompt", "input")
+COMPLETION_COLUMNS = ("completion", "response", "output", "generation", "model_answer")
 
 
 def _is_header(names: set[str]) -> bool:
@@ -28,5 +31,6 @@ ADAPTER = Adapter(
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
     reads_runs=True,
+    transcripts=lazy(__name__, ".transcripts:transcripts"),
     import_options=TableRunOptions,
 )

@@ -30,10 +30,10 @@ from ledger.kit import (
 from ..result_options import SHOT_NAMES
 from ..result_runs import import_run
 from ..result_tables import TableRunOptions
-from . import METRIC_COLUMNS, SCORE_COLUMNS
+from . import COMPLETION_COLUMNS, METRIC_COLUMNS, PROMPT_COLUMNS, SCORE_COLUMNS
 
 _CELL = ("model", "task", "metric", "filter", "revision", "shots", "setup", "protocol", "unit", "run")
-_TEXT = {
+TEXT_COLUMNS = {
     **{name: (name,) for name in (*_CELL, "subtask", "epoch", "gold", "answer") if name != "shots"},
     "model": ("model", "model_id", "model_name"),
     "task": ("task", "benchmark", "task_name"),
@@ -64,13 +64,14 @@ def read(job: ImportJob, path: Path, options: TableRunOptions) -> None:
         notes += twin_notes(name, frame[name].unique())
     for note in notes:
         job.note(f"{path.name}: {note}")
+    used |= {first_column(table, names) for names in (PROMPT_COLUMNS, COMPLETION_COLUMNS)}
     if unused := [column for column in table.columns if column not in used]:
         job.note(f"{path.name}: these columns were not read: {listing(unused)}")
 
 
 def _frame(table: Table, options: TableRunOptions, notes: list[str]) -> tuple[pl.DataFrame, set[str | None]]:
     """A row for each item and metric, and the table's columns that gave them."""
-    found = {name: first_column(table, spellings) for name, spellings in (_TEXT | _COUNTS).items()}
+    found = {name: first_column(table, spellings) for name, spellings in (TEXT_COLUMNS | _COUNTS).items()}
     model_column = options.model and table.find(options.model)
     found["model"] = model_column or found["model"]
     model = options.model_name or (None if model_column else options.model)

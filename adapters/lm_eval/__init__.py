@@ -32,5 +32,6 @@ ADAPTER = Adapter(
     beside=lazy(__name__, ".files:same_run"),
     as_file=lazy(__name__, ".returned:as_file"),
     reads_runs=True,
+    transcripts=lazy(__name__, ".transcripts:transcripts"),
     import_options=RunOptions,
 )

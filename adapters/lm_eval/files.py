@@ -79,12 +79,19 @@ def sample_files(job: ImportJob, results: Path, tasks: Collection[str]) -> dict[
             others.append(path)
     by_task: dict[str, list[Path]] = {}
     for path in others:
-        name = _STAMP.sub("", path.stem).rstrip("_")
-        # Early versions put the model's arguments where later ones write "samples".
-        fitting = [task for task in tasks if name == f"samples_{task}" or (not stamp and name.endswith(f"_{task}"))]
+        fitting = [task for task in tasks if is_samples_of(task, results, path)]
         if fitting:
             by_task.setdefault(max(fitting, key=len), []).append(path)
     return {task: paths[0] for task, paths in by_task.items() if len(paths) == 1}
+
+
+def is_samples_of(task: str, results: Path, path: Path) -> bool:
+    """By their names alone."""
+    if task not in path.name:
+        return False
+    name, stamp = _STAMP.sub("", path.stem).rstrip("_"), _stamp(results)
+    # Early versions put the model's arguments where later ones write "samples".
+    return name == f"samples_{task}" and stamp == _stamp(path) if stamp else name.endswith(f"_{task}")
 
 
 def same_run(path: Path) -> list[Path]:

@@ -138,19 +138,23 @@ class Draft:
 
     def apply(self, patch: Patch, targets: Sequence[Target], fix: str | None = None) -> None:
         """Take a patch whole if it reaches any item, or refuse it."""
-        found = [] if self.has(patch) else self.reached(targets)
-        edits: dict[Key, Edit] = {}
-        for row, target in found:
-            with located(f"item {target.change.item}"):
-                edit = self._edit(row, target)
-                if edits.setdefault(edit.key, edit) != edit:
-                    raise Refused("the patch changes one item twice")
+        edits = {} if self.has(patch) else self.edits_for(targets)
         if not edits:
             return
         # A score that was given for a new gold label goes when that label goes.
         own = [edit for key, edit in edits.items() if edit.score is None or edit.gold or key not in self._scored]
         self._take(Step(patch, own, fix))
         self._scored |= edits.keys() & self.given.keys()
+
+    def edits_for(self, targets: Sequence[Target]) -> dict[Key, Edit]:
+        """What a patch would change, which is refused if it cannot be done."""
+        edits: dict[Key, Edit] = {}
+        for row, target in self.reached(targets):
+            with located(f"item {target.change.item}"):
+                edit = self._edit(row, target)
+                if edits.setdefault(edit.key, edit) != edit:
+                    raise Refused("the patch changes one item twice")
+        return edits
 
     def _edit(self, row: int, target: Target) -> Edit:
         key, item, from_labels = self.key(row), self.index.items[row], self.items.aggregation in FROM_LABELS

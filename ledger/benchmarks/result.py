@@ -83,6 +83,11 @@ def step_of(revision: str | None) -> int | None:
     return int(found[1]) if found else None
 
 
+def without_step(name: str) -> str:
+    """A name such as `run/checkpoint-1000`, without the part that names a step."""
+    return _STEP.sub("/", name).strip("/")
+
+
 def _complete_step(fields: Fields) -> None:
     """Two steps are two sets of weights, so the revision, which is in the key, always says the step."""
     revision, step = fields.get("revision"), fields.get("step")

@@ -24,6 +24,7 @@ Options = TypeVar("Options", bound=Struct)
 if TYPE_CHECKING:
     import typing_extensions
 
+    from ledger.benchmarks import ReadTranscripts
     from ledger.core import View
     from ledger.exchange.job import ImportJob
 
@@ -60,6 +61,8 @@ class Adapter(Struct, Generic[Import, Export], frozen=True, kw_only=True):
     arrange: Callable[[Sequence[Path], Import], Sequence[Path]] | None = None
     # as_file(log) gives a file name and bytes for the object that the tool returns in Python, and None for any other.
     as_file: Callable[[Any], tuple[str, bytes] | None] | None = None
+    # transcripts(files, result, keys) gives the prompts and answers of a benchmark result's items, from its kept files.
+    transcripts: "ReadTranscripts | None" = None
     # write(view, path, options) makes a file or folder at `path`, and gives notes for the user.
     write: Callable[["View", Path, Export], Sequence[str]] | None = None
     # continues(view, path) says that an existing output is this ledger's own earlier export, to replace unasked.
@@ -105,6 +108,12 @@ def lazy(package: str | None, target: str) -> Callable[..., Any]:
 def adapters() -> dict[str, Adapter[Any, Any]]:
     """Every installed format, by name."""
     return {point.name: point.load() for point in sorted(entry_points(group=GROUP), key=lambda point: point.name)}
+
+
+@cache
+def installed_adapter(name: str) -> Adapter[Any, Any] | None:
+    """One format, without the time that it takes to load them all."""
+    return next((point.load() for point in entry_points(group=GROUP, name=name)), None)
 
 
 def able_to(verb: str) -> dict[str, Adapter[Any, Any]]:
