@@ -29,6 +29,7 @@ from .exchange import (
     import_files as import_files,
     import_frame as import_frame,
     import_log as import_log,
+    list_items as list_items,
     reproduce as reproduce,
     stale as stale,
     validate as validate,

@@ -53,6 +53,7 @@ READS = (
     Read("revisions", "ledger.scoring:revisions"),
     Read("leaderboard", "ledger.comparisons:leaderboard"),
     Read("compare", "ledger.comparisons:compare"),
+    Read("items", "ledger.exchange:list_items", route="private"),
     Read("contamination", "ledger.benchmarks:contamination"),
     Read("behaviour", "ledger.behaviour:behaviour"),
     Read("walk-forward", "ledger.behaviour:walk_forward"),

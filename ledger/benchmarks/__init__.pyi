@@ -14,6 +14,8 @@ from .contamination import HIT_FREE_SUBSETS as HIT_FREE_SUBSETS, contamination a
 from .directions import set_direction as set_direction
 from .estimates import value_of as value_of
 from .fixes import apply_fixes as apply_fixes
+from .item_choice import ItemOptions as ItemOptions
+from .item_listing import item_listing as item_listing
 from .item_tables import TRUTH as TRUTH, first_column as first_column
 from .items import (
     ITEM_COLUMNS as ITEM_COLUMNS,
@@ -62,5 +64,12 @@ from .settings import (
     telling_parts as telling_parts,
 )
 from .setups import setup_differences as setup_differences
+from .transcripts import (
+    Attempt as Attempt,
+    ItemKey as ItemKey,
+    KeptFiles as KeptFiles,
+    ReadTranscripts as ReadTranscripts,
+    Transcript as Transcript,
+)
 from .variants import Variant as Variant, labels_of as labels_of, model_label as model_label
 from .verdicts import Judge as Judge, Judgement as Judgement

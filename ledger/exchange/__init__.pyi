@@ -37,6 +37,7 @@ from .import_ import (
 )
 from .import_log import import_log as import_log
 from .job import STILL_VOID as STILL_VOID, Finding as Finding, ImportJob as ImportJob, ImportReport as ImportReport
+from .list_items import list_items as list_items
 from .output import whole_output as whole_output
 from .reproduce import reproduce as reproduce
 from .runs import ReadRun as ReadRun, Then as Then

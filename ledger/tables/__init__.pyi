@@ -40,6 +40,7 @@ from .spelling import (
 )
 from .text import decode as decode, read_bytes as read_bytes, read_text as read_text
 from .totals import sums_the_rest as sums_the_rest, total_words as total_words
+from .wrapped import write_wrapped as write_wrapped
 from .write import (
     Rows as Rows,
     cell_text as cell_text,

@@ -1,0 +1,63 @@
+"""Prompts and answers, from a kept log."""
+
+import io
+import zipfile
+from collections.abc import Collection, Iterator
+
+from ledger.kit import Allowance, Attempt, ItemKey, KeptFiles, Result, Transcript, grouped
+
+from ..result_runs import Part, id_text
+from ..result_transcripts import lettered, message_text, quick_json
+from .log import member_bytes
+
+
+def transcripts(files: KeptFiles, result: Result, keys: Collection[ItemKey]) -> dict[ItemKey, Transcript]:
+    content, wanted = files.read(files.source), {id for _, id in keys}
+    samples = _archived(content, wanted) if content.startswith(b"PK") else quick_json(content).get("samples") or ()
+    by_id = grouped(samples, lambda sample: id_text(sample["id"]))
+    return {key: _transcript(by_id[key[1]], result.filter or "") for key in keys if key[1] in by_id}
+
+
+def _archived(content: bytes, wanted: set[str]) -> Iterator[Part]:
+    allowance = Allowance(len(content))
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for name, member in {member.filename: member for member in archive.infolist()}.items():
+            id = name.removeprefix("samples/").rpartition("_epoch_")[0]
+            if name.startswith("samples/") and id in wanted:
+                yield quick_json(member_bytes(archive, member, content, allowance))
+
+
+def _transcript(epochs: list[Part], filter: str) -> Transcript:
+    epochs = sorted(epochs, key=lambda sample: sample.get("epoch") or 1)
+    first = epochs[0]
+    prompt = question = given = first.get("input")
+    if isinstance(given, list):
+        texts = [(message.get("role"), _text(first, message.get("content"))) for message in given]
+        prompt = "\n\n".join(f"{role}: {text}" for role, text in texts)
+        question = next((text for role, text in reversed(texts) if role == "user"), prompt)
+    attempts = [Attempt(_completion(sample), _answer(sample, filter)) for sample in epochs]
+    return Transcript(prompt, question, first.get("target") or None, lettered(first.get("choices")), attempts)
+
+
+def _text(sample: Part, content: object) -> str:
+    """A log can hold a long text once, and refer to it."""
+    attachments = sample.get("attachments") or {}
+    lines = message_text(content).split("\n")
+    return "\n".join(
+        attachments.get(line.removeprefix("attachment://"), line) if line.startswith("attachment://") else line
+        for line in lines
+    )
+
+
+def _completion(sample: Part) -> str | None:
+    output = sample.get("output") or {}
+    said = output.get("completion") or next((one["message"]["content"] for one in output.get("choices") or ()), None)
+    return _text(sample, said) if said else None
+
+
+def _answer(sample: Part, filter: str) -> str | None:
+    """A result's filter begins with its scorer, whose name can have a slash of its own."""
+    scores = sample.get("scores") or {}
+    scorer = max((name for name in scores if f"{filter}/".startswith(f"{name}/")), key=len, default=None)
+    answer = (scores.get(scorer) or sample.get("score") or {}).get("answer")
+    return None if answer is None else str(answer)

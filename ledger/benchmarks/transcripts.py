@@ -1,0 +1,84 @@
+"""What a model was asked and what it said. It is read from the files that an import kept, and stored nowhere else."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec import Struct
+
+from ledger.benchmarks.result import Result
+from ledger.core import View
+from ledger.records import Event, Source
+
+Parsed = TypeVar("Parsed")
+# An item's subtask, which is "" where there are none, and its id.
+ItemKey = tuple[str, str]
+
+
+class Attempt(Struct, frozen=True):
+    """What the model wrote in one epoch, and the answer that the scorer took from it."""
+
+    completion: str | None = None
+    answer: str | None = None
+
+
+class Transcript(Struct, frozen=True):
+    """One item as its log has it. `choices` gives the text for each label that `gold` or an answer can be.
+
+    `question` is the end of the prompt, after any instructions and worked examples.
+    """
+
+    prompt: str | None = None
+    question: str | None = None
+    gold: str | list[str] | None = None
+    choices: dict[str, str] = {}
+    attempts: list[Attempt] = []
+
+
+class Shelf:
+    """The files of one view, each parsed once however many results came from it."""
+
+    def __init__(self, view: View) -> None:
+        self.view = view
+        self._parsed: dict[object, object] = {}
+
+    @cached_property
+    def sources(self) -> list[Event[Source]]:
+        # A result can be dated before its import, and its files cannot.
+        return [event for event, _ in self.view.at(None).state(Source).found]
+
+    def parsed(self, source: Source, parse: Callable[[bytes], Parsed]) -> Parsed:
+        key = source.artifact, parse
+        if key not in self._parsed:
+            self._parsed[key] = parse(self.view.artifact(source.artifact or ""))
+        return self._parsed[key]  # type: ignore[return-value]
+
+
+class KeptFiles:
+    """The files that one result was imported from. `source` is the one that it names, and `arrival` its event."""
+
+    def __init__(self, shelf: Shelf, source: Event[Source], arrival: Event[Result] | Event[object]) -> None:
+        self._shelf, self._source, self._arrival = shelf, source, arrival
+        self.source = source.record
+
+    def beside(self, fits: Callable[[str], bool]) -> Source | None:
+        """The file that came with it and whose name fits. Where that could be another run's, there is none."""
+        earlier = (one for one in self._shelf.sources if one.position < self._arrival.position)
+        others = (one for one in earlier if one.record.format == self.source.format and one.id != self._source.id)
+        found = [one for one in others if fits(one.record.name)]
+        for moment in (self._arrival.recorded_at, self._source.recorded_at):
+            if together := [one for one in found if one.recorded_at == moment]:
+                found = together
+                break
+        return found[0].record if len({one.record.digest for one in found}) == 1 else None
+
+    def read(self, source: Source) -> bytes:
+        """A file's bytes."""
+        return self._shelf.view.artifact(source.artifact or "")
+
+    def parsed(self, source: Source, parse: Callable[[bytes], Parsed]) -> Parsed:
+        """`parse` of a file's bytes, for a file that many results share."""
+        return self._shelf.parsed(source, parse)
+
+
+ReadTranscripts = Callable[[KeptFiles, Result, Collection[ItemKey]], Mapping[ItemKey, Transcript]]
