@@ -156,7 +156,7 @@ class _Player:
         """One transaction. Memory changes only once it has landed."""
         job, known = self._job, self._memory.runs
         old = {path: known[path] for path in (*deleted, *runs) if path in known}
-        by_signature = {given.signature: given for given in old.values()}
+        by_signature = {given.signature: given for given in known.values()}
         new: dict[str, Given] = {}
         fresh = {}
         for path, run in runs.items():
@@ -184,7 +184,12 @@ class _Player:
         before = [position for given in lost for position in given.positions]
         arriving = (result for run in fresh.values() for result in run.checked.results)
         overwrite = Overwrite(job.book, before, arriving, lambda position: self._givers[position] > 0, clock)
+        recorded: dict[str, Given] = {}
         for path, run in fresh.items():
+            if copied := recorded.get(new[path].signature):
+                new[path].spans = copied.spans
+                self._count([copied], 1)
+                continue
             if not self._reading.options.get("available_at"):
                 earlier = self._memory.runs.get(path)
                 # A time that was in the file before says nothing of when it changed.
@@ -197,6 +202,7 @@ class _Player:
                 new[path] = replace(self._memory.runs.get(path) or new[path], signature="")
             else:
                 new[path].spans = spans_of(each.position for each in job.book.view().versions_by_id(ids).values())
+                recorded[new[path].signature] = new[path]
             self._count([new[path]], 1)
         job.count(overwrite.withdraw())
 
