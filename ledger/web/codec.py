@@ -8,10 +8,11 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
+from functools import cache
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 from msgspec.msgpack import Ext
 
 from ledger.core import Answer
@@ -44,6 +45,17 @@ def _fields(fields: Mapping[Any, object]) -> dict[object, object]:
     return dict(zip(_each(fields), _each(fields.values()), strict=True))
 
 
+def _stated(struct: Struct) -> dict[str, object]:
+    """Without its defaults. msgspec knows them by identity, so a copy of one would be printed where it is not here."""
+    defaults = _defaults(type(struct))
+    return {name: value for name, value in structs.asdict(struct).items() if value is not defaults[name]}
+
+
+@cache
+def _defaults(cls: type) -> dict[str, object]:
+    return {field.name: field.default for field in structs.fields(cls)}
+
+
 def _packed(value: Any) -> object:
     cls = type(value)
     if cls in _PLAIN:
@@ -51,7 +63,7 @@ def _packed(value: Any) -> object:
     if cls is int:
         return value if value in _INTEGERS else _tagged("int", str(value))
     if isinstance(value, Struct):
-        return _tagged(name_of(cls), _fields(msgspec.structs.asdict(value)))
+        return _tagged(name_of(cls), _fields(_stated(value)))
     if isinstance(value, Answer):
         return _tagged(name_of(cls), _fields(vars(value) | {"_items": list(value), "_notes": list(value.notes)}))
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
