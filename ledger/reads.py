@@ -54,6 +54,7 @@ READS = (
     Read("leaderboard", "ledger.comparisons:leaderboard"),
     Read("compare", "ledger.comparisons:compare"),
     Read("items", "ledger.exchange:list_items", route="private"),
+    Read("curve", "ledger.benchmarks:curve"),
     Read("contamination", "ledger.benchmarks:contamination"),
     Read("behaviour", "ledger.behaviour:behaviour"),
     Read("walk-forward", "ledger.behaviour:walk_forward"),

@@ -1,11 +1,25 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ledger import Answer, Refused, View
-from ledger.kit import Grid, Rows, Standing, keyed, latex_table, leaderboard, markdown_table, write_csv
+from ledger.kit import (
+    Grid,
+    Rows,
+    Standing,
+    keyed,
+    latex_table,
+    latex_text,
+    leaderboard,
+    markdown_table,
+    markdown_text,
+    sheets_of,
+    write_csv,
+)
 
 from ..result_options import ExportOptions
 
+# In characters. Markdown folds its cells, and a page of LaTeX does not.
+_MARKDOWN_WIDTH, _LATEX_WIDTH = 320, 110
 _CELL = ("model", "revision", "variant", "task", "metric", "filter", "shots", "limit", "setup", "protocol")
 
 
@@ -17,16 +31,31 @@ def _standings(view: View, options: ExportOptions) -> Answer[Standing]:
     return standings
 
 
-def _markup(table: Callable[[Sequence[str], Rows], str]) -> Callable[[View, Path, ExportOptions], Sequence[str]]:
-    def write(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
-        standings = _standings(view, options)
-        out.write_bytes(table(*Grid(standings).table()).encode())
-        return standings.notes
-
-    return write
+def markdown(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
+    standings = _standings(view, options)
+    blocks = _blocks(standings, _MARKDOWN_WIDTH, markdown_table, markdown_text)
+    out.write_bytes("\n".join(blocks).encode())
+    return standings.notes
 
 
-markdown, latex = _markup(markdown_table), _markup(latex_table)
+def latex(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
+    standings = _standings(view, options)
+    blocks = _blocks(standings, _LATEX_WIDTH, latex_table, lambda text: rf"{{\footnotesize {latex_text(text)}\par}}")
+    out.write_bytes("\\par\\smallskip\\noindent\n".join(blocks).encode())
+    return standings.notes
+
+
+def _blocks(
+    standings: Sequence[Standing], width: int, table: Callable[[Sequence[str], Rows], str], text: Callable[[str], str]
+) -> Iterator[str]:
+    """Each table under its title, and then what the marks mean."""
+    sheets, legend = sheets_of(standings, width)
+    for sheet in sheets:
+        if sheet.title:
+            yield text(sheet.title) + "\n"
+        yield table(sheet.columns, sheet.rows)
+    if legend:
+        yield text(legend) + "\n"
 
 
 def csv(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
@@ -45,7 +74,7 @@ def parquet(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
 
 
 def grid_figures(view: View, files: Mapping[str, Path], options: ExportOptions) -> dict[str, object]:
-    return dict(keyed(Grid(_standings(view, options)).table()[1], ("task", "metric", "setup")))
+    return dict(keyed(Grid(_standings(view, options)).table(marked=True)[1], ("task", "metric", "setup")))
 
 
 def cell_figures(view: View, files: Mapping[str, Path], options: ExportOptions) -> dict[str, object]:

@@ -11,9 +11,11 @@ from .cells import (
 )
 from .compare import CompareOptions as CompareOptions, compare as compare, record_contrasts as record_contrasts
 from .contamination import HIT_FREE_SUBSETS as HIT_FREE_SUBSETS, contamination as contamination
+from .curve import CurvePoint as CurvePoint, curve as curve
 from .directions import set_direction as set_direction
 from .estimates import value_of as value_of
 from .fixes import apply_fixes as apply_fixes
+from .grid import Grid as Grid, setup_label as setup_label, short_number as short_number
 from .item_choice import ItemOptions as ItemOptions
 from .item_listing import item_listing as item_listing
 from .item_tables import TRUTH as TRUTH, first_column as first_column
@@ -27,7 +29,7 @@ from .items import (
     label_text as label_text,
     strings_in as strings_in,
 )
-from .leaderboard import Grid as Grid, Standing as Standing, leaderboard as leaderboard, setup_label as setup_label
+from .leaderboard import Standing as Standing, leaderboard as leaderboard
 from .models import Models as Models
 from .overwrites import Overwrite as Overwrite
 from .protocols import DEFAULT_PROTOCOL as DEFAULT_PROTOCOL, PROTOCOLS as PROTOCOLS, protocol_named as protocol_named
@@ -64,6 +66,7 @@ from .settings import (
     telling_parts as telling_parts,
 )
 from .setups import setup_differences as setup_differences
+from .sheets import Sheet as Sheet, sheets_of as sheets_of
 from .transcripts import (
     Attempt as Attempt,
     ItemKey as ItemKey,

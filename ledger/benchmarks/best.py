@@ -10,7 +10,7 @@ from ledger.benchmarks.contrasts import COMPARABLE, leads_over
 from ledger.benchmarks.directions import agreed
 from ledger.benchmarks.known_metrics import is_known_share
 from ledger.benchmarks.result import Result
-from ledger.errors import Gone
+from ledger.errors import Unavailable
 from ledger.stats import holm
 
 AgainstBest = Literal["best", "tied", "behind", "untested"]
@@ -66,7 +66,7 @@ def _in_order(cells: Sequence[Cell]) -> list[Cell]:
 def _has_items(cell: Cell) -> bool:
     try:
         return not cell.unusable and bool(cell.items)
-    except Gone:
+    except Unavailable:
         return False
 
 

@@ -1,5 +1,6 @@
 """Printing: data to standard output or a file, and messages to standard error."""
 
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ FORMATS = ("table", "json", "jsonl", "csv")
 _LINE_FORMATS = ("jsonl", "csv", "tsv")
 _BY_EXTENSION = {".txt": "table", ".ndjson": "jsonl", ".gv": "dot"}
 _MOST_APPENDED_IN_TABLE = 20
+_WIDTH_OFF_SCREEN, _LEAST_WIDTH = 120, 40
 
 
 def say(*messages: str) -> None:
@@ -74,6 +76,15 @@ class Output:
             receipt = flat_row(answer.receipt) | {"meaning": answer.receipt.meaning}
             self.rows(columns, rows, receipt=receipt, notes=answer.notes)
         self.closing(answer)
+
+    @property
+    def width(self) -> int:
+        """How many columns a drawing may take: $COLUMNS, or the terminal's."""
+        return max(shutil.get_terminal_size((_WIDTH_OFF_SCREEN, 0)).columns, _LEAST_WIDTH)
+
+    def lines(self, lines: Iterable[str]) -> None:
+        with self.stream() as out:
+            out.writelines(line + "\n" for line in lines)
 
     def closing(self, answer: Answer[Any]) -> None:
         say(*answer.notes, f"Receipt: {answer.receipt}")

@@ -9,6 +9,7 @@ from ledger.asof import Where, check_fields, clauses_of, conditions_of
 from ledger.core import View
 from ledger.errors import BadUsage, Refused, counted
 from ledger.exchange import keyed
+from ledger.pages.charts.style import svg_of
 from ledger.pages.html import EVIDENCE, templates
 from ledger.pages.model import Cell, Choice, Panel, Table
 from ledger.pages.overview import holdings
@@ -90,11 +91,7 @@ def _sections(view: View, choice: Choice) -> tuple[list[_Section], list[str]]:
 
 
 def _drawn(panel: Panel) -> str:
-    """SVG, made with no browser or network. Each element has a line, so that two reports can be compared."""
-    import vl_convert
-
-    spec = (panel.chart or {}) | {"width": _HALF if panel.half else _WIDE}
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).replace("><", ">\n<")
+    return svg_of((panel.chart or {}) | {"width": _HALF if panel.half else _WIDE})
 
 
 def _figures_in(panel: Panel) -> dict[str, object]:

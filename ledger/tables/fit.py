@@ -1,13 +1,14 @@
 """Tables that fit a width. What is too long goes on in the next line, and is never cut."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 
 from ledger.tables.write import Rows, _width, is_numeric, printable, readable
 
-_GAP, _NARROWEST = "  ", 4
+_GAP, _NARROW, _NARROWEST = "  ", 12, 4
 # An interval stays whole. A name breaks after one of its separators.
 _PIECE = re.compile(r"~?\[[^\]]{1,24}\][*†?]? ?|[^ /+@,_-]*[ /+@,_-]|.+")
 
@@ -20,21 +21,25 @@ def natural_width(name: str, rows: Rows) -> int:
 def fitted_lines(columns: Sequence[str], rows: Rows, width: int) -> Iterator[str]:
     """Aligned columns under their headings. If they are too wide, the headings are folded first, and then the cells."""
     headings, cells = list(map(printable, columns)), [[readable(row[name]) for name in columns] for row in rows]
-    needed = [max(map(_width, column)) for column in zip([""] * len(columns), *cells, strict=True)]
-    widths = [max(need, _width(heading)) for need, heading in zip(needed, headings, strict=True)]
-    room = width - len(_GAP) * (len(columns) - 1)
-    _narrow(widths, [max(need, 12) for need in needed], room)
-    _narrow(widths, [_NARROWEST] * len(columns), room)
+    lengths = [sorted(map(_width, column)) for column in zip([""] * len(columns), *cells, strict=True)]
+    widths = [max(own[-1], _width(heading)) for own, heading in zip(lengths, headings, strict=True)]
+    for least in (_NARROW, _NARROWEST):
+        _narrow(widths, lengths, least, width - len(_GAP) * (len(columns) - 1))
     numeric = [is_numeric(name, rows) for name in columns]
     for row in (headings, ["─" * each for each in widths], *cells):
         for parts in zip_longest(*map(_folded, row, widths), fillvalue=""):
             yield _GAP.join(map(_padded, parts, widths, numeric)).rstrip()
 
 
-def _narrow(widths: list[int], least: list[int], room: int) -> None:
-    """Take from the widest of those that can spare anything, until they fit."""
-    while sum(widths) > room and (spare := [at for at, width in enumerate(widths) if width > least[at]]):
-        widths[max(spare, key=widths.__getitem__)] -= 1
+def _narrow(widths: list[int], lengths: list[list[int]], least: int, room: int) -> None:
+    """Until they fit, take from the column where that adds the fewest lines. `lengths` are its cells', in order."""
+
+    def cost(at: int) -> tuple[float, int]:
+        folded = len(lengths[at]) - bisect_left(lengths[at], widths[at])
+        return folded / widths[at] ** 3, -widths[at]
+
+    while sum(widths) > room and (spare := [at for at, width in enumerate(widths) if width > least]):
+        widths[min(spare, key=cost)] -= 1
 
 
 def _padded(text: str, width: int, to_the_right: bool) -> str:
@@ -53,3 +58,8 @@ def _folded(text: str, width: int) -> list[str]:
                 lines.append("")
             lines[-1] += part
     return [line.rstrip() for line in lines]
+
+
+def folded_text(text: str, width: int) -> list[str]:
+    """Any text as printable lines of at most this width."""
+    return list(_folded(printable(text), width))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger.benchmarks.leaderboard import Grid, leaderboard
+from ledger.benchmarks import Grid, leaderboard
 from ledger.pages.benchmarks import PAGE
 from ledger.pages.model import Choice
 from tests.benchmarks.support import FULL, result

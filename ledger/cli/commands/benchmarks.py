@@ -1,5 +1,6 @@
 """The commands for benchmark results."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal
@@ -8,13 +9,13 @@ import click
 from msgspec.structs import replace
 
 from ledger.benchmarks import (
-    Grid,
     alias,
     contamination,
     hits_and_findings,
     record_contrasts,
     scan_corpus,
     set_direction,
+    sheets_of,
 )
 from ledger.cli.options import (
     PATH,
@@ -25,11 +26,12 @@ from ledger.cli.options import (
     write_command,
     writing_options,
 )
-from ledger.cli.output import Output, say_appended
+from ledger.cli.output import Output, say, say_appended
 from ledger.comparisons import compare, is_of_forecasts, leaderboard, options_to_record
 from ledger.core import Answer, Ledger, View
 from ledger.errors import needs_the_file
 from ledger.options import Distant
+from ledger.tables import fitted_lines, folded_text
 
 _CONTRAST_DETAILS = (
     *("review", "setup", "setup_ref", "method", "higher_is_better", "position"),
@@ -52,11 +54,21 @@ def _labelled(answer: Answer[Any], output: Output) -> Answer[Any]:
     return Answer(rows, answer.receipt, answer.notes, columns)
 
 
+def _board(standings: Answer[Any], width: int) -> Iterator[str]:
+    sheets, legend = sheets_of(standings, width, on_screen=True)
+    for sheet in sheets:
+        yield from folded_text(sheet.title, width) if sheet.title else ()
+        yield from fitted_lines(sheet.columns, sheet.rows, width) if sheet.rows else ()
+        yield from [""] * bool(sheet.title)
+    yield from folded_text(legend, width) if legend else ()
+
+
 @read_command(leaderboard)
 def leaderboard_command(view: View, output: Output, **options: Any) -> None:
     """Show each model's result on each task, with 95% intervals. Where there is no value, it shows why, if known.
 
-    The table has a column for each model. The other formats have a row for each cell.
+    The table has a column for each of a few models, or a ranked row for each of many, and fits the terminal.
+    The other formats have a row for each cell.
     Forecasts have a row for each model, ranked by relative skill.
 
     \b
@@ -65,7 +77,8 @@ def leaderboard_command(view: View, output: Output, **options: Any) -> None:
     """
     standings = leaderboard(view, **options)
     if output.format == "table" and not is_of_forecasts(standings):
-        output.rows(*Grid(standings).table())
+        output.lines(_board(standings, output.width))
+        say(*["No rows."] * (not standings))
         output.closing(standings)
     else:
         output.answer(standings)

@@ -60,6 +60,13 @@ def chart(description: str, height: int, *layers: Spec, **more: Any) -> Spec:
     return {"description": description, **sizing, "config": _CONFIG, "layer": filled, **more}
 
 
+def svg_of(spec: Spec) -> str:
+    """SVG, made with no browser or network. Each element has a line, so that two drawings can be compared."""
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]).replace("><", ">\n<")
+
+
 def layer(rows: Rows, mark: Spec, **encoding: Any) -> Spec:
     return {"data": {"values": list(rows)}, "mark": {"aria": False} | mark, "encoding": encoding}
 

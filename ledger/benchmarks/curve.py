@@ -1,0 +1,228 @@
+"""Training curves: each task against the step, with the best checkpoint and those that cannot be told from it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+from msgspec import Meta, Struct, field
+
+from ledger.asof import conditions_of
+from ledger.benchmarks.best import AgainstBest, Place, contest_of, places
+from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
+from ledger.benchmarks.directions import unknown_direction_notes
+from ledger.benchmarks.leaderboard import interval_and_flags
+from ledger.benchmarks.models import Models
+from ledger.benchmarks.protocols import ProtocolOptions
+from ledger.benchmarks.result import Kind, Result, step_of
+from ledger.benchmarks.setups import setup_labels, setup_place
+from ledger.benchmarks.variants import Variant, labels_of
+from ledger.bulk import collector_paused
+from ledger.core import Answer, View
+from ledger.errors import counted
+from ledger.options import Names, about, spelled, takes
+
+# What changes in a revision from one checkpoint to the next: its step, the tokens seen, and a commit.
+_PROGRESS = re.compile(r"(?:(?:global_?)?step|checkpoint|ckpt|iter(?:ation)?|tokens)[-_]?[\d.]+[KMBT]?|[0-9a-f]{40}")
+_FLATTERY = (
+    "The best of many checkpoints was picked by its own score, which flatters it: expect less on fresh items. "
+    "Those tied with it cannot be told from it at the 5% level, allowing for that choice"
+)
+
+
+class CurvePoint(Struct, frozen=True, gc=False):
+    """One checkpoint on one curve. The points of a curve have one number in `curve`.
+
+    Where the model has this step on other tasks only, `state` is `missing` and there is no value.
+    `against_best` is `best`, `tied`, `behind` or `untested`, within the curve.
+    """
+
+    curve: int
+    label: str
+    task: str
+    metric: str | None
+    filter: str | None
+    step: int
+    value: float | None
+    lower: float | None
+    upper: float | None
+    state: str
+    flags: str | None
+    rank: int | None
+    against_best: AgainstBest | None
+    p_best: float | None
+    tested_by: str | None
+    n_scored: int | None
+    revision: str | None
+    id: str | None
+    model: str
+    variant: str | None
+    shots: int | None
+    limit: int | None
+    setup: str | None
+    setup_label: str | None
+    protocol: str | None
+    kind: Kind
+    unit: str
+    higher_is_better: bool | None
+    provider: str | None
+
+
+class CurveOptions(ProtocolOptions, frozen=True, kw_only=True):
+    models: Annotated[Names, about("Only these models.", "MODEL,…")] = field(default=(), name="model")
+    tasks: Annotated[Names, about("Only these tasks.", "TASK,…")] = field(default=(), name="task")
+    metrics: Annotated[Names, about("Only these metrics.", "METRIC,…")] = field(default=(), name="metric")
+    most: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        about("Only the tasks that most models have, up to this many pairs of a model and a task. 0 is all.", "N"),
+    ] = None
+
+
+class _Checkpoints:
+    """Which steps each model has, and which models each task, whatever the question selects."""
+
+    def __init__(self, view: View, models: Models, *, all_read: bool) -> None:
+        state = models.results()
+        if all_read or "result" not in view.types() or state.has_few_facts:
+            stored = {(one.model, one.revision, one.variant, one.task) for one in state}
+        else:
+            stored = set(view.timeline("result").current(["model", "revision", "variant", "task"]).unique().rows())
+        self.variants: set[Variant] = set()
+        self.steps: dict[Variant, set[int]] = {}
+        self.pairs: set[tuple[Variant, str]] = set()
+        for names, rows in grouped(stored, lambda row: row[:3]).items():
+            one = models.current(Variant(*names))
+            self.variants.add(one)
+            if (step := _step_in(one.revision)) is not None:
+                trained = one._replace(revision=None)
+                self.steps.setdefault(trained, set()).add(step)
+                self.pairs.update((trained, row[3]) for row in rows)
+
+
+def _step_in(revision: str | None) -> int | None:
+    """A revision that is only a number is the step itself."""
+    return int(revision) if revision and revision.isdecimal() and len(revision) < 16 else step_of(revision)
+
+
+@takes(CurveOptions)
+@collector_paused()
+def curve(view: View, options: CurveOptions) -> Answer[CurvePoint]:
+    """List each task against the training step, with intervals, the best checkpoint and those tied with it.
+
+    A curve is one model and variant, on one task, metric and setup.
+    """
+    models, conditions, notes = Models(view), dict(conditions_of(options.where)), []
+    chosen = {"model": options.models, "task": options.tasks, "metric": options.metrics}
+    conditions |= {name: list(values) for name, values in chosen.items() if values}
+    is_whole = not conditions and not options.run
+    checkpoints = _Checkpoints(view, models, all_read=is_whole and not options.most)
+    for name in options.models:
+        models.require(name, checkpoints.variants)
+    # Where the index alone can say which tasks are wanted, the others are never read.
+    if is_whole and (tasks := _widest(checkpoints.pairs, options.most, notes)):
+        conditions["task"] = tasks
+    held, reruns, more = held_cells(view, conditions, models, options.run)
+    reported = under_protocol(held, options.protocol)
+    cells = [cell for cell in reported if cell.result.step is not None]
+    if stepless := len(reported) - len(cells):
+        more.append(
+            f"Left out, as they have no step: {counted(stepless, 'result')}. A revision such as step1000 gives one, "
+            "and so does `ledger alias DB OLD NAME@1000`"
+        )
+    if not is_whole and (tasks := _widest({(_trained(c), c.result.task) for c in cells}, options.most, notes)):
+        cells = [cell for cell in cells if cell.result.task in tasks]
+    curves = _curves(cells)
+    placed = places(own for _, own in curves)
+    labels = labels_of(map(_trained, cells), checkpoints.steps)
+    setups = setup_labels(cell.result for cell in cells)
+    points = []
+    for number, (branch, own) in enumerate(curves, 1):
+        trained, first = _trained(own[0]), next((one for one in own if one.result.state == "ok"), own[0]).result
+        label = labels[trained] + f"@{branch}" * bool(branch)
+        # The steps of a model's other branches are no gaps in this one.
+        expected = checkpoints.steps.get(trained, set()) if branch is None and not options.run else set()
+        points += _points(number, label, first, setups.get(setup_place(first)), own, expected, placed)
+    notes += more + unknown_direction_notes([cell.result for cell in cells if cell not in placed])
+    if waiting := sum(one.step is not None and not one.is_placeholder for one in reruns):
+        notes.append(f"Not shown: {counted(waiting, 'rerun')}. `ledger state DB result` lists them")
+    notes += [_FLATTERY] * any(place.against_best for place in placed.values())
+    return Answer(points, view.receipt, notes, CurvePoint.__struct_fields__)
+
+
+def _trained(cell: Cell) -> Variant:
+    return Variant(cell.result.model, None, cell.result.variant)
+
+
+def _widest(pairs: Iterable[tuple[Variant, str]], most: int | None, notes: list[str]) -> list[str]:
+    """The tasks to keep, with a note, or none if all can stay."""
+    counts = Counter(task for _, task in pairs)
+    kept: list[str] = []
+    room = most or counts.total()
+    for task in sorted(counts, key=lambda task: (-counts[task], task)):
+        room -= counts[task]
+        if room < 0 and kept:
+            notes.append(
+                f"Only the {len(kept):,} of {len(counts):,} tasks that most models have. "
+                f"{spelled('task')} and {spelled('model')} choose others, and {spelled('most')} 0 gives all"
+            )
+            return kept
+        kept.append(task)
+    return []
+
+
+def _curves(cells: Sequence[Cell]) -> list[tuple[str | None, list[Cell]]]:
+    """Each curve's branch, if its model has several, and its cells by step."""
+    valued = grouped((cell for cell in cells if cell.result.state == "ok"), _curve_of)
+    on_task = grouped(valued, lambda key: (key[0], valued[key][0].result.task))
+    for cell in (cell for cell in cells if cell.result.state != "ok"):
+        # A run that gave no value may leave its metric and setup unsaid, and is then a gap in each curve that it fits.
+        fitting = [
+            key for key in on_task.get((_trained(cell), cell.result.task), ()) if _fits(cell.result, valued[key])
+        ]
+        for key in fitting or [_curve_of(cell)]:
+            valued.setdefault(key, []).append(cell)
+    found: list[tuple[str | None, list[Cell]]] = []
+    for key in sorted(valued, key=lambda key: ([str(part) for part in key[1]], key[0].order)):
+        own = sorted(valued[key], key=lambda cell: (cell.result.step, cell.result.revision))
+        if len({cell.result.step for cell in own}) == len({cell.result.revision for cell in own}):
+            found.append((None, own))
+        else:
+            found += sorted(grouped(own, _branch).items(), key=lambda pair: pair[0])
+    return found
+
+
+def _curve_of(cell: Cell) -> tuple[Variant, tuple[object, ...]]:
+    return _trained(cell), contest_of(cell.result)
+
+
+def _fits(unvalued: Result, own: list[Cell]) -> bool:
+    parts = ("metric", "filter", "shots", "limit", "setup", "protocol", "kind", "provider")
+    is_alike = all(getattr(unvalued, part) in (None, getattr(own[0].result, part)) for part in parts)
+    return is_alike and all(cell.result.revision != unvalued.revision for cell in own)
+
+
+def _branch(cell: Cell) -> str:
+    """What tells apart revisions that have the same step, such as a seed or a stage."""
+    return _PROGRESS.sub("", cell.result.revision or "").strip("-_/+")
+
+
+def _points(
+    number: int,
+    label: str,
+    like: Result,
+    setup_label: str | None,
+    cells: list[Cell],
+    expected: set[int],
+    placed: dict[Cell, Place],
+) -> list[CurvePoint]:
+    naming = (number, label, like.task, like.metric, like.filter)
+    setting = (like.model, like.variant, like.shots, like.limit, like.setup, setup_label, like.protocol, like.kind)
+    shared = (*setting, like.unit, like.higher_is_better, like.provider)
+    points = []
+    for cell in cells:
+        result, (lower, upper, flags) = cell.result, interval_and_flags(cell)
+        figures = (result.step or 0, result.value, lower, upper, result.state, flags, *placed.get(cell, Place()))
+        points.append(CurvePoint(*naming, *figures, result.n_scored, result.revision, cell.event.id, *shared))
+    for step in expected.difference(point.step for point in points):
+        points.append(CurvePoint(*naming, step, None, None, None, "missing", None, *Place(), None, None, None, *shared))
+    return sorted(points, key=lambda point: point.step)
