@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Self
+
+# A server turns this off for a token that was made without --artifacts.
+may_see_artifacts = ContextVar("may_see_artifacts", default=True)
 
 
 class LedgerError(Exception):
@@ -79,6 +83,11 @@ def listing(items: Sequence[object], most: int = 10, separator: str = ", ") -> s
     """Items for a message, cut short when there are many."""
     shown = separator.join(str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown}{separator}and {len(items) - most:,} more"
+
+
+def from_artifact(text: object) -> str:
+    """Part of an artifact for a message, such as an item's choices, unless whoever asked may not read artifacts."""
+    return str(text) if may_see_artifacts.get() else "(shown only to a token made with --artifacts)"
 
 
 def counted(count: int, noun: str) -> str:

@@ -16,7 +16,7 @@ from ledger.benchmarks.models import Models
 from ledger.benchmarks.patches import Change, RunItems, Target
 from ledger.benchmarks.result import Patch, Result
 from ledger.core import Appended, Ledger, View
-from ledger.errors import LedgerError, Refused, located
+from ledger.errors import LedgerError, Refused, from_artifact, located
 from ledger.records import UNINHERITED_FIELDS, canonical_json
 
 Key = tuple[str, str]
@@ -184,7 +184,7 @@ class Draft:
             places = all(str(label).isdigit() for label in others)
             letters = all(len(str(label)) == 1 and str(label).isupper() for label in others)
             if places != str(gold).isdigit() or (letters and not str(gold).isupper()):
-                raise Refused(f"name the right choice as the others are named, such as {item.gold}")
+                raise Refused(f"name the right choice as the others are named, such as {from_artifact(item.gold)}")
         return gold
 
     def _take(self, step: Step) -> None:

@@ -83,14 +83,14 @@ class Access(Struct, frozen=True, kw_only=True, dict=True):
         if not holder.artifacts:
             raise Forbidden(f"{needed}. The token of {holder.name} was made without it")
 
-    def writer(self, request: Request) -> str:
-        """The actor. A browser repeats a Basic password unasked, so that never writes."""
+    def writer(self, request: Request) -> Holder:
+        """Its name is the actor. A browser repeats a Basic password unasked, so that never writes."""
         if self.tokens is None:
             raise Forbidden("this server is read-only. To take writes, its owner starts it with --tokens")
         holder = self._holder(request, ("bearer",))
         if not holder.writes:
             raise Forbidden(f"the token of {holder.name} only reads")
-        return holder.name
+        return holder
 
     def _holder(self, request: Request, schemes: tuple[str, ...]) -> Holder:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

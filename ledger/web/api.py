@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ledger.errors import BadUsage, listing
+from ledger.errors import BadUsage, listing, may_see_artifacts
 from ledger.web import calls, copies, reads, writes
 from ledger.web.access import MEGABYTE, Access
 from ledger.web.endpoint import Call, Endpoint, Query, gathered
@@ -44,7 +44,9 @@ class Api:
         return _response(document(ENDPOINTS, reading_needs_token=self._access.is_shared), JSON)
 
     async def _respond(self, endpoint: Endpoint, request: Request) -> Response:
-        actor = self._access.writer(request) if endpoint.takes and not endpoint.only_reads else None
+        writer = self._access.writer(request) if endpoint.takes and not endpoint.only_reads else None
+        actor = writer.name if writer else None
+        may_see_artifacts.set(endpoint.private or bool(writer and writer.artifacts))
         if endpoint.private:
             self._access.check_artifact_reader(request)
         query = Query(endpoint.options, endpoint.resolve(gathered(request.query_params.multi_items())))

@@ -23,7 +23,7 @@ from ledger.web.access import Access
 from ledger.web.api import Api
 from ledger.web.explorer import Explorer, error_page
 from ledger.web.open_ledgers import Books
-from ledger.web.wire import API, INTERFACE, JSON, NotFound, WrongMethod, failure_of
+from ledger.web.wire import INTERFACE, JSON, NO_SUCH_ADDRESS, NotFound, WrongMethod, failure_of
 
 _HEADERS = {
     # Only our own scripts run, whatever finds its way into a page.
@@ -44,7 +44,7 @@ def _failed(request: Request, error: Exception) -> Response:
         if error.status_code == 405:
             error = WrongMethod(f"this address takes {headers.get('Allow', 'GET')}")
         else:
-            error = NotFound(f"nothing has this address. {API}/openapi.json lists the API's")
+            error = NotFound(NO_SUCH_ADDRESS)
     failure, status = failure_of(error if isinstance(error, LedgerError) else Unavailable(str(error)))
     is_api = request.scope["path"].startswith("/api/")
     if status == 401:

@@ -74,6 +74,11 @@ class Remote(Distant):
         """A server makes each call one transaction, and holds none open between calls."""
         raise needs_the_file("this write")
 
+    @property
+    def _file(self) -> NoReturn:
+        """What `verify`, `checkpoint` and the like reach for."""
+        raise needs_the_file("this")
+
     def _ask(self, gives: type[T], path: str, body: IO[bytes] | None = None, media: str = "", /, **query: Any) -> T:
         try:
             return msgspec.json.decode(self._connection.send(path, query, body, media), type=gives)

@@ -20,7 +20,7 @@ from ledger.records import Time
 from ledger.web import codec
 from ledger.web.connection import Connection
 from ledger.web.served import VIEW_METHODS, attribute_of, file_parameters, served_as
-from ledger.web.wire import CALL, MESSAGE_PACK, Asked, Moment, Outline, Pinned, Upload
+from ledger.web.wire import CALL, MESSAGE_PACK, NO_SUCH_ADDRESS, Asked, Moment, NotFound, Outline, Pinned, Upload
 
 if TYPE_CHECKING:
     import polars as pl
@@ -67,14 +67,19 @@ def _content(table: Any) -> object:
 
 
 def _exchange(connection: Connection, name: str, request: Struct) -> Any:
-    content = connection.send(f"{CALL}/{name}", {}, io.BytesIO(codec.encode(request)), MESSAGE_PACK)
+    body = io.BytesIO(codec.encode(request))
     try:
-        return codec.decode(content, _class_named)
+        return codec.decode(connection.send(f"{CALL}/{name}", {}, body, MESSAGE_PACK), _class_named)
+    except NotFound as error:
+        if str(error) != NO_SUCH_ADDRESS:
+            raise
+        problem = f"it does not serve {name}"
     except ValueError as error:
-        raise Unavailable(
-            f"{connection.url}: the answer is not from a server of this version of ledger ({error}). "
-            "`ledger mirror URL copy.db` makes a file to read"
-        ) from None
+        problem = str(error)
+    raise Unavailable(
+        f"{connection.url} is not a server of this version of ledger ({problem}). "
+        "Install the same version on both, or read a copy from `ledger mirror URL copy.db`"
+    )
 
 
 @cache

@@ -14,6 +14,7 @@ JSON, JSON_LINES = "application/json", "application/x-ndjson"
 ZIP, TEXT, BYTES = "application/zip", "text/plain", "application/octet-stream"
 # Under this path `Remote` calls the library's own functions, with the values of `codec.py`.
 CALL, MESSAGE_PACK = "/call", "application/vnd.msgpack"
+NO_SUCH_ADDRESS = f"nothing has this address. {API}/openapi.json lists the API's"
 MOST_ROWS = 10_000
 # A command sends this header with `command-line`, so that errors name options as its user wrote them.
 INTERFACE = "ledger-interface"
