@@ -5,6 +5,7 @@ from .lookup import (
     are_few as are_few,
     current_record as current_record,
     find_histories as find_histories,
+    held_combinations as held_combinations,
     held_values as held_values,
     with_held_spellings as with_held_spellings,
 )

@@ -5,7 +5,7 @@ A field that it leaves open is stepped over, by seeking to each of its values wh
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, product
 from typing import Any
@@ -87,6 +87,16 @@ def held_values(
             if prefix.startswith(opening):
                 rows = index.database.query(sql, (path, prefix, prefix + _AFTER, until, until, *chain(*wanted), most))
                 yield from (value for (value,) in rows if type(value) is str)
+
+
+def held_combinations(index: Index, layout: Layout, columns: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """What stored keys have in these columns together, whether or not any view admits them."""
+    for number in range(len(layout.shapes)):
+        opening, steps = _template(layout, number)
+        names = [column for column, _ in steps]
+        values = [f"json_extract(key, '$[{names.index(name) + 2}]')" if name in names else "NULL" for name in columns]
+        sql = f"SELECT DISTINCT {', '.join(values)} FROM facts WHERE key >= ? AND key < ?"
+        yield from index.database.query(sql, (opening, opening + _AFTER))
 
 
 def _ranges(index: Index, layout: Layout, conditions: Conditions) -> Iterator[tuple[str, list[list[str]]]]:

@@ -1,7 +1,7 @@
 """The models of a view: what each is called there, after aliases, and which of them a name selects."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 from typing import TypeVar
 
@@ -22,6 +22,7 @@ class Models:
 
     def __init__(self, view: View) -> None:
         self._view, self._all = view, view.state(Result)
+        self._is_all_read = False
         found = sorted(view.state(Alias).found, key=lambda pair: (pair[1].available, pair[1].position))
         self.aliases: dict[Variant, Alias] = {Variant.of(event.record): event.record for event, _ in found}
         self._age = {scope: at for at, scope in enumerate(self.aliases)}
@@ -30,6 +31,7 @@ class Models:
 
     def results(self, conditions: Conditions | None = None) -> State[Result]:
         """The results as they are stored. All of them are read only once, since labels need them too."""
+        self._is_all_read |= not conditions
         return self._view.state(Result, conditions) if conditions else self._all
 
     def current(self, one: Variant) -> Variant:
@@ -76,13 +78,17 @@ class Models:
 
     @cached_property
     def _former(self) -> dict[Variant, set[Variant]]:
-        """Each variant with all its names. Empty where every name speaks for itself, which saves reading them."""
+        """Each variant with all its names. Without aliases, only those of the models that have several."""
         found = defaultdict(set)
-        if self.aliases or self._view.spellings(Result, "variant"):
-            # A placeholder that names no variant stands for any.
-            for one in {Variant.of(result) for result in self._all if result.variant or not result.is_placeholder}:
-                found[self.current(one)].update(self._trail(one))
+        for one in _variants(self._all) if self.aliases else _with_siblings(_variants(self._of_varied_models())):
+            found[self.current(one)].update(self._trail(one))
         return dict(found)
+
+    def _of_varied_models(self) -> Iterable[Result]:
+        if self._is_all_read:
+            return self._all
+        models = self._view.may_vary(Result, "variant", within="model")
+        return self._view.state(Result, {"model": models}) if models else ()
 
     def names_of(self, one: Variant) -> set[Variant]:
         """Every name that a variant has or had."""
@@ -99,13 +105,7 @@ class Models:
 
     def labels(self, shown: Iterable[Variant]) -> dict[Variant, str]:
         """A label for each. It tells a variant from all that the view admits, so it means the same in every answer."""
-        shown = list(shown)
-        siblings = defaultdict(list)
-        for one in self._former:
-            siblings[one.model].append(one)
-        # Only what the view admits may change a label, and the ledger may hold variants that it does not admit.
-        varied = [one for group in siblings.values() if any(each.variant for each in group) for one in group]
-        return labels_of(shown, varied)
+        return labels_of(shown, _with_siblings(self._former))
 
     def require(self, name: str, among: Iterable[Variant]) -> list[Variant]:
         """Those that a name selects, which must be some."""
@@ -123,6 +123,17 @@ class Models:
         if len(scopes) > 1:
             raise Refused(f"{name} could mean several models: name one of {listing(list(labels_of(found).values()))}")
         return scopes.pop()
+
+
+def _variants(results: Iterable[Result]) -> set[Variant]:
+    # A placeholder that names no variant stands for any.
+    return {Variant.of(result) for result in results if result.variant or not result.is_placeholder}
+
+
+def _with_siblings(variants: Collection[Variant]) -> list[Variant]:
+    """Those of the models that were run in several ways."""
+    ways = Counter(model for model, _ in {(one.model, one.variant) for one in variants})
+    return [one for one in variants if ways[one.model] > 1]
 
 
 def _under(alias: Alias, one: Variant) -> Variant:

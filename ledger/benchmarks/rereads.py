@@ -56,9 +56,9 @@ def append_read(
     if gone:
         names = listing([old.event.record.label for old in gone], 3, "; ")
         notes.append(f"Replaced {counted(len(gone), 'result')} that an earlier release read differently: {names}")
-    if replaced := [old.event.record.label for old in kept_out.values() if not old.is_void]:
+    if replaced := [old.event.record.label for old in kept_out.values() if _was_superseded(old)]:
         notes.append(
-            f"Left out, as retracted or superseded before: {listing(replaced, 3, '; ')}. If one is a variant or "
+            f"Left out, as superseded before: {listing(replaced, 3, '; ')}. If one is a variant or "
             "setup of its own, import its file with --supersede --reason TEXT"
         )
     return [own[at] for at in range(len(results))] + appended[len(given) :] + others, notes
@@ -80,6 +80,11 @@ def _stays_out(old: Reading, revive: str | None, supersede: str | None) -> bool:
         return not revive
     is_new_choice = supersede and supersede not in (event.reason for event in (old.event, *old.since))
     return not (old.stands or is_new_choice)
+
+
+def _was_superseded(old: Reading) -> bool:
+    """By another run, and not by a later log of its own."""
+    return any(later.operation == "supersede" and later.record.run != old.event.record.run for later in old.since)
 
 
 def _from_now(result: Result, old: Reading) -> Result:

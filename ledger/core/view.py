@@ -1,6 +1,7 @@
 """`View`: one fixed moment of one ledger. Every read is a function of a view."""
 
 import builtins
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from importlib import import_module
@@ -14,6 +15,7 @@ from ledger.asof import (
     Where,
     conditions_of,
     current_record,
+    held_combinations,
     held_values,
     nearest_notes,
     parse_trust,
@@ -204,6 +206,14 @@ class View:
     def spellings(self, type: TypeLike, column: str) -> set[str]:
         """The texts that a column has had in the keys of a type, in any version received and not void."""
         return set(held_values(self._file.index, self.layout(type), [column], {}, until=self.horizon.position))
+
+    def may_vary(self, type: TypeLike, column: str, within: str) -> set[str]:
+        """The values of the key's column `within` whose facts may differ in `column`. Only keys are read.
+
+        It is for narrowing a read, and is no answer: it also counts facts that the view does not admit.
+        """
+        pairs = set(held_combinations(self._file.index, self.layout(type), [within, column]))
+        return {value for value, count in Counter(value for value, _ in pairs).items() if count > 1}
 
     def types(self) -> list[str]:
         """The record types of which the ledger had received something that is available by the decision time."""

@@ -76,10 +76,10 @@ def test_what_was_withdrawn_stays_out(book, old_import, void):
 
 def test_a_superseded_run_does_not_come_back(book, old_import):
     (first, id), (second, rerun) = old_import("a", 0.5), old_import("b", 0.7)
-    chosen = {"type": "result", "model": "neox", "task": "quiz", "metric": "acc", "value": 0.7}
+    chosen = {"type": "result", "model": "neox", "task": "quiz", "metric": "acc", "value": 0.7, "run": "b"}
     book.supersede([id, rerun], chosen | {"source": book.view().find(rerun)[0].record.source}, reason="a better run")
     assert again(book, first, second) == [("tiny", 0.7, False)]
-    assert "Left out, as retracted or superseded" in import_files(book, first).notes[0]
+    assert "Left out, as superseded" in import_files(book, first).notes[0]
 
 
 def test_an_import_under_a_name_of_the_users_own_is_left_alone(book, old_import):
