@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ledger.benchmarks.cells import grouped, held_cells
 from ledger.benchmarks.edits import Draft, NoScore, append_drafts
-from ledger.benchmarks.fixes import Fixes, can_be_patched
+from ledger.benchmarks.fixes import Fixes, HeldFix, can_be_patched
 from ledger.benchmarks.patches import Change, Target
 from ledger.benchmarks.records import Fix
 from ledger.benchmarks.result import Patch, Result, metric_label
@@ -60,16 +60,13 @@ def amend_items(
         for leaf, rows in _parts(changes, named):
             content = canonical_json(rows)
             part = Patch(code, book.put_artifact(content), sha256(content).hexdigest(), task and leaf)
-            standing = fixes.named(part)
-            # A patch that some results have means what it meant there. The first release did not split it in parts.
-            whole = replace(part, artifact=digest_of(canonical_json(changes)), task=None)
-            first = [draft.unpatched() for draft in named if draft.has(part) or draft.has(whole)]
-            targets = (standing and standing.targets) or targets_of(_separate(rows), leaf, first or named)
+            held = fixes.named(part)
+            targets = _settled_targets(held) or targets_of(_separate(rows), leaf, _first_given(part, changes, named))
             give_scores(targets, part, drafts)
             # A score beside a gold label is only for the runs that are here.
             if any(row.relabels for row in rows):
                 targets = [target for target in targets if target.change.score is None]
-            fix = Appended.repeat(standing.event) if standing else None
+            fix = Appended.repeat(held.event) if held else None
             if task and not fix:
                 fix = _record_fix(book, part, targets, task, {"reason": reason} | clock)
             parts.append((part, targets, fix))
@@ -84,6 +81,18 @@ def amend_items(
         repeats = [Appended.repeat(view.find(draft.result.id or "")[0]) for draft in done if not draft.is_changed]
         amended = append_drafts(book, {draft: links for draft in drafts if draft.is_changed})
         return [fix for _, _, fix in parts if fix and list_fixes] + amended + repeats
+
+
+def _settled_targets(fix: HeldFix | None) -> list[Target]:
+    """The items that a fix recorded, unless importing their logs again may since have told more of them."""
+    targets = fix.targets or [] if fix else []
+    return [] if any(target.item.content.unordered for target in targets) else targets
+
+
+def _first_given(part: Patch, changes: Sequence[Change], named: list[Draft]) -> list[Draft]:
+    """A patch that some results have means what it meant there. Release 0.1.0 did not split it in parts."""
+    whole = replace(part, artifact=digest_of(canonical_json(changes)), task=None)
+    return [draft.unpatched() for draft in named if draft.has(part) or draft.has(whole)] or named
 
 
 def _within(task: str | None, draft: Draft, targets: list[Target]) -> list[Target]:

@@ -1,16 +1,16 @@
 """A task's fixes stand: they reach later runs that hold the same faulty item, until they are retracted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from ledger.benchmarks.applied import applied_patches
 from ledger.benchmarks.edits import Draft, append_drafts
-from ledger.benchmarks.identities import Identity
-from ledger.benchmarks.patches import Change, Target
+from ledger.benchmarks.patches import Target
 from ledger.benchmarks.records import Fix
 from ledger.benchmarks.result import Patch, Result
 from ledger.core import Appended, Ledger, View
@@ -19,7 +19,7 @@ from ledger.projections import Version
 from ledger.records import CLOCK_FIELDS, Event, timestamp
 
 
-class Standing(Struct, frozen=True):
+class HeldFix(Struct, frozen=True):
     """A fix that a view admits. `targets` is None once they are erased."""
 
     event: Event[Fix]
@@ -35,25 +35,25 @@ class Fixes:
     """The fixes of the tasks of some results, oldest first."""
 
     def __init__(self, view: View, results: Iterable[Result]) -> None:
-        self._by_task: dict[str, list[Standing]] = defaultdict(list)
+        self._by_task: dict[str, list[HeldFix]] = defaultdict(list)
         leaves = {leaf for result in results for leaf in result.leaves}
         for event, version in view.state(Fix, task=leaves).found if leaves else ():
             targets = None
             with suppress(LedgerError):
                 targets = msgspec.json.decode(view.artifact(event.record.targets), type=list[Target])
-            self._by_task[event.record.task].append(Standing(event, version, targets))
+            self._by_task[event.record.task].append(HeldFix(event, version, targets))
 
     def __bool__(self) -> bool:
         return bool(self._by_task)
 
-    def of(self, result: Result) -> list[Standing]:
+    def of(self, result: Result) -> list[HeldFix]:
         fixes = (fix for leaf in result.leaves for fix in self._by_task.get(leaf, ()))
         return sorted(fixes, key=lambda fix: fix.version.position)
 
-    def named(self, patch: Patch) -> Standing | None:
+    def named(self, patch: Patch) -> HeldFix | None:
         return next((fix for fix in self._by_task.get(patch.task or "", ()) if fix.event.record.patch == patch), None)
 
-    def apply_to(self, draft: Draft) -> list[Standing]:
+    def apply_to(self, draft: Draft) -> list[HeldFix]:
         """Give the draft each fix that it can take. It is flagged for the others wherever it is shown."""
         applied = []
         for fix in self.of(draft.result) if can_be_patched(draft.result) else ():
@@ -116,7 +116,7 @@ def _amend(book: Ledger, fixes: Fixes, results: Iterable[tuple[Result, Version]]
     return append_drafts(book, drafts)
 
 
-def _clock(result: Result, version: Version, fixes: Sequence[Standing]) -> dict[str, Any]:
+def _clock(result: Result, version: Version, fixes: Sequence[HeldFix]) -> dict[str, Any]:
     """The amended value could be known once both the run and its fixes were."""
     if result.available_at is None:
         return {}
@@ -153,43 +153,15 @@ def missed_fixes(view: View, results: Sequence[Result], *, unrecorded: bool = Fa
     missed = [fixes.missed_by(view, result) for result in results]
     if not unrecorded and not any(result.claims for result in results):
         return missed
-    # With each patch, the digests of the items that have it, by which a document's result can show that it does.
-    holders: dict[tuple[str, str], dict[Patch, set[str | None]]] = defaultdict(dict)
-    for result in _revised(view, {result.task for result in results}):
-        for patch in (patch for patch in result.patches if patch.task):
-            holders[result.task, result.kind].setdefault(patch, set()).add(result.items_sha256)
-    recorded = _recorded(view) if holders else set()
+    applied = applied_patches(view, {result.task for result in results})
     for result, patches in zip(results, missed, strict=True):
-        known = holders.get((result.task, result.kind), {})
-        earlier = (patch for patch in known if recorded.isdisjoint((patch, (patch.task, patch.code))))
-        patches += [patch for patch in earlier if _lacks_by_id(view, result, patch)]
-        if result.claims:
-            patches[:] = [patch for patch in patches if result.items_sha256 not in known.get(patch, ())]
+        for one in applied.get((result.task, result.kind), ()):
+            if result.claims and result.items_sha256 in one.digests:
+                # A document's result has no items, but their digest shows that it has the patch.
+                patches[:] = [patch for patch in patches if patch != one.patch]
+            elif one.is_lacking_in(result) and (one.targets is None or _needs(Draft(view, result), one.targets)):
+                patches.append(one.patch)
     return missed
-
-
-def _revised(view: View, tasks: set[str]) -> Iterator[Result]:
-    histories = view.state(Result, task=tasks).histories if tasks else []
-    later = [version.position for history in histories for version in history[1:] if view.horizon.admits(version)]
-    return (event.record for event in view.events(later, "result"))
-
-
-def _recorded(view: View) -> set[object]:
-    """The patches that are or were fixes. A group's patch is split by subtask, so it is known by its code."""
-    versions = (version for history in view.state(Fix).histories for version in history)
-    fixes = [event.record for event in view.events((one.position for one in versions if view.horizon.admits(one)), Fix)]
-    return {fix.patch for fix in fixes} | {(fix.group, fix.fix) for fix in fixes if fix.group}
-
-
-def _lacks_by_id(view: View, result: Result, patch: Patch) -> bool:
-    if result.value is None or any(held.artifact == patch.artifact for held in result.patches):
-        return False
-    try:
-        changes = msgspec.json.decode(view.artifact(patch.artifact), type=list[Change])
-    except LedgerError:
-        return True
-    items = (Identity(change.subtask or patch.task or "", str(change.item), str(change.item)) for change in changes)
-    return _needs(Draft(view, result), list(map(Target, changes, items)))
 
 
 def unamended_notes(missed: Sequence[tuple[Result, Sequence[Patch]]]) -> list[str]:

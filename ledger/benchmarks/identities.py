@@ -6,8 +6,9 @@ from string import ascii_uppercase
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ledger.benchmarks.items import Content, Items, Label, text_key
+from ledger.benchmarks.items import Content, Items, ItemText, Label, text_key
 from ledger.benchmarks.result import Result
 from ledger.core import View
 from ledger.errors import LedgerError
@@ -47,6 +48,10 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     def shares_a_mark(self, other: "Identity") -> bool:
         return any(mine and mine == theirs for mine, theirs in zip(self.marks(), other.marks(), strict=True))
 
+    def may_be_shuffled_in(self, other: "Identity") -> bool:
+        """Whether nothing shows that a place among the choices means the same in both runs."""
+        return (self.content.unordered or other.content.unordered) and self.hash != other.hash
+
     def text_of(self, label: Label) -> str | None:
         """The choice that a label such as 1 or B stands for."""
         choices = self.content.choices
@@ -78,7 +83,7 @@ class Identity(Struct, frozen=True, omit_defaults=True):
 
 def identities(view: View, result: Result, items: Items) -> list[Identity]:
     """One for each of these items, which are the result's or some of them."""
-    known, unknown = _contents(view, result), Content()
+    known, unknown = _contents(view, result, items), Content()
     contents = [known.get(text_key(key), unknown) for key in items.keys()]  # noqa: SIM118
     subtasks = items.subtasks or [result.task] * len(items)
     hashes = items.hashes or [None] * len(items)
@@ -99,9 +104,24 @@ def identities(view: View, result: Result, items: Items) -> list[Identity]:
     return found
 
 
-def _contents(view: View, result: Result) -> dict[str, Content]:
+def _contents(view: View, result: Result, items: Items) -> dict[str, Content]:
     try:
-        return msgspec.json.decode(view.artifact(result.contents), type=dict[str, Content]) if result.contents else {}
+        if result.contents:
+            return msgspec.json.decode(view.artifact(result.contents), type=dict[str, Content])
+        if not (result.texts and items.options and items.gold):
+            return {}
+        texts = msgspec.json.decode(view.artifact(result.texts), type=dict[str, ItemText])
     except LedgerError:
         # Once the text is erased, items are still known by their hashes.
         return {}
+    rows = zip(map(text_key, items.keys()), items.options, items.gold, strict=True)
+    return {key: _from_text(texts[key], count, gold) for key, count, gold in rows if key in texts}
+
+
+def _from_text(text: ItemText, count: int, gold: Label) -> Content:
+    """Release 0.1.0 stored an item's choices only among its fields. They are in order if the label is a letter."""
+    fields = [field for field in text.fields if field not in ascii_uppercase[:count] or len(field) != 1]
+    content = replace(text, choices=fields[-count:]).content()
+    if len(fields) <= count or not set(text.answers) <= set(fields[-count:]):
+        return Content()
+    return replace(content, choices=(), unordered=True) if str(gold).isdigit() else content

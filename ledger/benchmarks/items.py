@@ -31,6 +31,8 @@ class Content(Struct, frozen=True, omit_defaults=True):
     choices: tuple[str, ...] = ()
     # A digest of the answers that the run took to be right.
     answers: str | None = None
+    # It has choices, but the order in which the run had them is not stored.
+    unordered: bool = False
 
 
 class ItemText(Struct, frozen=True):

@@ -75,6 +75,8 @@ class Target(Struct, frozen=True, omit_defaults=True):
     def gold_in(self, other: Identity) -> Label:
         """The new label, as a run that holds the item spells it."""
         given = self.change.label
+        if self.item.may_be_shuffled_in(other):
+            raise Refused("release 0.1.0 did not store the order of its choices. Import the earlier logs again")
         if isinstance(other.gold, list):
             return label_text(given.split("|"))
         if other.text_of(other.gold) is None:
@@ -119,9 +121,10 @@ class RunItems:
     def holding(self, targets: Sequence[Target]) -> list[tuple[int, Target]]:
         """Each row that holds a target's item with the same fault, once for each row of the patch."""
         found: dict[tuple[int, Change], Target] = {}
-        for target in targets:
+        # The first to find a row is taken, so those that know the order of their choices go first.
+        for target in sorted(targets, key=lambda target: target.item.content.unordered):
             for row in self._rows(target):
-                if target.item.agrees_with(self.items[row]):
+                if target.item.agrees_with(self.items[row]) or target.item.may_be_shuffled_in(self.items[row]):
                     found.setdefault((row, target.change), target)
         return [(row, target) for (row, _), target in found.items()]
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from ledger import Ledger, Refused, import_files
 from ledger.benchmarks import Items, ItemText, amend_items, compare, content_hash, leaderboard, record_result
@@ -264,6 +265,36 @@ def test_a_patch_of_the_first_release_is_flagged_and_stands_once_it_is_given_aga
         amend_items(book, [{"item": "7", "gold": "2"}], task="sums", code=old.patches[0].code, reason="r")
         assert board(book)["late"] == (old.value, "amended")
         assert record_result(book, model="later", **later).value == old.value
+
+
+@pytest.mark.parametrize(("labels", "shuffled"), [("ABCD", (1, "amended")), ("0123", (0.75, "unamended"))])
+def test_a_fix_on_a_result_of_the_first_release_finds_shuffled_choices(book, labels, shuffled):
+    def run(model, choices):
+        gold, answers = ([labels[choices.index(each[land])] for land, _ in QUIZ] for each in (dict(QUIZ), TRUTH))
+        hashes = [content_hash(row, choices) for row in QUIZ]
+        items = Items(list("0123"), [1, 0, 1, 1], hashes=hashes, gold=gold, predicted=answers, options=[4] * 4)
+        texts = {str(at): ItemText.of([land], choices, label) for at, (land, label) in enumerate(QUIZ)}
+        return record_result(book, model=model, task="t", metric="acc", items=items, texts=texts)
+
+    book.correct(run("old", CITIES).id, contents=None, reason="as that release stored it")
+    amend(book, [{"item": 1, "gold": labels[1]}])
+    run("same", CITIES)
+    run("shuffled", CITIES[::-1])
+    assert board(book) == {"old": (1, "amended"), "same": (1, "amended"), "shuffled": shuffled}
+    # The run `same` now shows the order.
+    amend(book, [{"item": 1, "gold": labels[1]}])
+    assert board(book)["shuffled"] == (1, "amended")
+
+
+def test_a_patch_of_the_first_release_is_missed_by_its_item_and_not_its_row(tmp_path):
+    with Ledger(shutil.copy(Path(__file__).parents[1] / "golden" / "every-type.db", tmp_path)) as book:
+        old = book.view().state("result", model="example/small", task="sums")[0]
+        base = Items.decode(book.view().artifact(old.base_items))
+        moved = replace(base, ids=[f"1{id}0" for id in base.ids], names=None)
+        other = replace(base, hashes=list(map(content_hash, base.ids)), names=None)
+        for model, items in ("moved", moved), ("other", other):
+            record_result(book, model=model, task="sums", metric="acc,none", kind="synthetic", items=items)
+        assert [board(book)[model][1:] for model in ("moved", "other")] == [("unamended",), ()]
 
 
 @needs_shared
