@@ -10,6 +10,8 @@ from ledger.kit import Adapter, lazy
 from ..result_options import RunOptions, json_keys
 
 META = "model_meta.json"
+_SPLITS = {"test", "validation", "dev", "devtest"}
+_EARLIEST_SCORES = {"main_score", "cos_sim", "v_measure", "ndcg_at_10", "mrr", "recall"}
 
 
 class Options(RunOptions, kw_only=True, frozen=True):
@@ -20,7 +22,9 @@ def recognise(path: Path) -> bool:
     keys = json_keys(path)
     # A long file may have its scores first, and its task's name beyond what is looked at.
     is_current = "scores" in keys and bool(keys & {"mteb_version", "main_score"}) and "hf_subset" in keys
-    return is_current or "mteb_dataset_name" in keys or {"dataset_revision", "main_score"} <= keys
+    # The earliest files name nothing, and have only each split's scores with the time that they took.
+    is_earliest = "evaluation_time" in keys and bool(keys & _SPLITS) and bool(keys & _EARLIEST_SCORES)
+    return is_current or is_earliest or "mteb_dataset_name" in keys or {"dataset_revision", "main_score"} <= keys
 
 
 def model_file(path: Path) -> list[Path]:

@@ -10,12 +10,13 @@ from ledger.kit import Fields, ImportJob, Reported, comma_list, digest_of, listi
 from ..result_runs import Part, expecting, import_run, json_object, number, own_clock
 from . import META, Options, model_file
 
-_UNSAID = re.compile(r"|main|external|unknown|none|no_(revision|model_name)\w*|.*not.(available|applicable)", re.I)
+_UNSAID = re.compile(r"|main|external|unknown|none|no_(revision|model_name).*|.*not.(available|applicable)", re.I)
 _REVISION_FOLDER = re.compile(r"[0-9a-f]{40}|external|no_revision\w*")
 # `_stderr` and `_std` are deviations over repeated experiments, and `nauc` describes abstention on another metric.
 _NOT_METRIC = re.compile(r"(?i)nauc_.*|.*_(threshold|stderr|std)|evaluation_time|hf_subset|mteb_version")
 # Before 1.11, these held a distance's metrics, where any other object is a subset.
 _DISTANCES = {"cos_sim": "cosine"} | {name: name for name in ("euclidean", "manhattan", "dot", "max", "similarity")}
+_UNNAMED = f"A model of its own, since neither --model-name, a {META} nor its folders name one"
 
 
 def read(job: ImportJob, path: Path, options: Options) -> None:
@@ -25,7 +26,12 @@ def read(job: ImportJob, path: Path, options: Options) -> None:
     with located(META):
         meta = json_object(files.get(path.with_name(META), b"{}"))
     with expecting("MTEB"):
-        shared = _model(path, meta, options.model_name) | {"run": f"mteb-{digest_of(files[path])[:12]}"}
+        digest = digest_of(files[path])[:12]
+        shared = _model(path, meta) | {"run": f"mteb-{digest}"}
+        if not (shared["model"] or options.model_name):
+            # Two such files need not be of one model.
+            shared["model"] = f"unnamed-{digest}"
+            job.finding(_UNNAMED, str(path), f"to name it, run `ledger alias DB {shared['model']} NAME --reason TEXT`")
         shared["task"] = log.get("task_name") or log.get("mteb_dataset_name") or path.stem
         shared |= own_clock(job, number(log.get("date")) or log.get("date"), "source_supported")
         reports = [report for split, scores in _subsets(log) for report in _reports(log, split, scores, shared)]
@@ -43,7 +49,7 @@ def _said(value: object) -> str | None:
     return None if _UNSAID.fullmatch(str(value)) else str(value)
 
 
-def _model(path: Path, meta: Part, model_name: str | None) -> Fields:
+def _model(path: Path, meta: Part) -> Fields:
     """From the model's own file, or else from the folders, which are MODEL/REVISION and then perhaps an experiment."""
     folder, experiment = path.parent.resolve(), None
     if folder.parent.name == "experiments":
@@ -53,9 +59,10 @@ def _model(path: Path, meta: Part, model_name: str | None) -> Fields:
         name, revision = folder.parent.name, folder.name
     elif "__" in folder.name or folder.parent.name == "results":
         name = folder.name
-    model = _said(meta.get("name")) or _said(name and name.replace("__", "/", 1)) or model_name
-    if not model:
-        raise Refused(f"an MTEB result does not name its model: give --model-name, or put its {META} beside it")
+    elif folder.parent.parent.name == "results":
+        # Early versions were usually told to write to results/MODEL, and a model's name has a slash.
+        name = f"{folder.parent.name}/{folder.name}"
+    model = _said(meta.get("name")) or _said(name and name.replace("__", "/", 1))
     settings = {"experiment": experiment or meta.get("experiment_kwargs")}
     return {"model": model, "revision": _said(meta.get("revision")) or _said(revision), "model_settings": settings}
 
