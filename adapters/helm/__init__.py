@@ -7,9 +7,11 @@ from ledger.kit import Adapter, lazy
 from ..result_options import RunOptions, json_keys
 
 STATS, SPEC, PER_INSTANCE = "stats.json", "run_spec.json", "per_instance_stats.json"
-# Either holds the instances' text. The first is far smaller, and is there once the run has been summarised.
-INSTANCES = ("instances.json", "scenario_state.json")
-_SIGNS = {STATS: "sum_squared", SPEC: "adapter_spec", PER_INSTANCE: "train_trial_index"}
+# These two are there once the run has been summarised. The states hold the same, and are far larger.
+INSTANCES, PREDICTIONS, STATES = "instances.json", "display_predictions.json", "scenario_state.json"
+# A suite's summary, with the specification and statistics of every run.
+RUNS = "runs.json"
+_SIGNS = {STATS: "sum_squared", SPEC: "adapter_spec", PER_INSTANCE: "train_trial_index", RUNS: "adapter_spec"}
 
 
 def recognise(path: Path) -> bool:
@@ -18,8 +20,11 @@ def recognise(path: Path) -> bool:
 
 def run_files(path: Path) -> list[Path]:
     """The files of this run that are read, with its statistics first."""
-    instances = [path.with_name(name) for name in INSTANCES if path.with_name(name).is_file()]
-    return [path.with_name(name) for name in _SIGNS if path.with_name(name).is_file()] + instances[:1]
+    if path.name == RUNS:
+        return []
+    is_summarised = all(path.with_name(name).is_file() for name in (INSTANCES, PREDICTIONS))
+    names = (STATS, SPEC, PER_INSTANCE, INSTANCES, PREDICTIONS if is_summarised else STATES)
+    return [path.with_name(name) for name in names if path.with_name(name).is_file()]
 
 
 ADAPTER = Adapter(

@@ -10,11 +10,12 @@ from typing import Any
 from ledger import Refused
 from ledger.kit import ItemText, check_columnar, strings_in
 
-from ..result_items import Scored
+from ..result_items import Scored, item_text
 from ..result_runs import Part
 
 STAMP = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d)[-:_](\d\d)[-:_](\d\d(?:\.\d+)?)")
-_UNREAD = "^(model_response|.*_tokens|.*logits|predictions|full_prompt)$"
+_UNREAD = "^(.*_tokens|.*logits|full_prompt)$"
+_OF_RESPONSE = ("text_post_processed", "text", "logprobs")
 
 
 def _spelling(name: str) -> str:
@@ -45,7 +46,12 @@ def scored_items(content: bytes, seeds: int) -> list[Scored]:
 
     try:
         check_columnar(content)
-        rows = pl.scan_parquet(io.BytesIO(content)).select(pl.exclude(_UNREAD)).collect().to_dicts()
+        table = pl.scan_parquet(io.BytesIO(content)).select(pl.exclude(_UNREAD))
+        if isinstance(response := table.collect_schema().get("model_response"), pl.Struct):
+            # The rest of a response is mostly tokens, which would take far more memory.
+            wanted = [field.name for field in response.fields if field.name in _OF_RESPONSE]
+            table = table.with_columns(map(pl.col("model_response").struct.field, wanted)).drop("model_response")
+        rows = table.collect().to_dicts()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise Refused(f"the file is damaged or cut short: {str(error).splitlines()[0]}") from None
     seen: Counter[str] = Counter()
@@ -54,7 +60,8 @@ def scored_items(content: bytes, seeds: int) -> list[Scored]:
         doc = _parsed(row.get("doc")) or row
         text = _text(doc)
         # The first versions gave each metric a column.
-        item = Scored(doc.get("id") or "", _parsed(row.get("metric") or row.get("metrics")) or row, text)
+        scores = _parsed(row.get("metric") or row.get("metrics")) or row
+        item = Scored(doc.get("id") or "", scores, text, _answers(row, doc, text.choices))
         if not item.id:
             # Early rows have no id, and their order is not the data set's.
             name = item.content_hash or ""
@@ -79,4 +86,20 @@ def _text(doc: Part) -> ItemText:
     answers = [choices[at] for at in places if isinstance(at, int) and 0 <= at < len(choices)]
     question = (doc.get("query") or doc.get("example") or "").removeprefix(doc.get("instruction") or "")
     right = list(strings_in(answers or _parsed(doc.get("gold"))))
-    return ItemText([question, *(list(strings_in(choices)) or right)], right)
+    return item_text(question, list(strings_in(choices)), right)
+
+
+def _answers(row: Part, doc: Part, choices: list[str]) -> list[str]:
+    """The one text that the model wrote, or the part that the scorer extracted, or else its likeliest choices."""
+    early = _parsed(row.get("predictions")) or []
+    extracted = (_parsed(doc.get("specific") or doc.get("specifics")) or {}).get("extracted_predictions")
+    written = row.get("text_post_processed") or row.get("text") or [each for each in early if isinstance(each, str)]
+    if written:
+        return [(extracted or written)[0]] if len(written) == 1 else []
+    # Early versions wrote each log-likelihood with whether it was the greedy one.
+    likelihoods = row.get("logprobs") or [each[0] if isinstance(each, list | tuple) else each for each in early]
+    if not choices or len(likelihoods) < len(choices) or not all(isinstance(each, float) for each in likelihoods):
+        return []
+    lengths = [[1] * len(choices), list(map(len, choices)), [len(choice.removeprefix(" ")) for choice in choices]]
+    scaled = ([chance / max(size, 1) for chance, size in zip(likelihoods, sizes, strict=False)] for sizes in lengths)
+    return [choices[each.index(max(each))] for each in scaled]

@@ -1,9 +1,11 @@
 """lighteval, HELM and MTEB. The data here is synthetic."""
 
+import json
+
 import pytest
 
 from ledger import Refused, import_files
-from ledger.benchmarks import compare
+from ledger.benchmarks import amend_items, compare
 from tests.adapters.harness_output import COMMIT, STAMP, detail, helm, lighteval, mteb, stat, write_json
 from tests.adapters.test_scores import held
 from tests.support import SHARED, needs_shared
@@ -149,11 +151,68 @@ def test_mtebs_folders_name_the_model(book, tmp_path, folder, revision, variant)
     assert held(book, "model", "revision", "variant") == {("lab/a", revision, variant)}
 
 
-def test_an_early_mteb_file_needs_a_model_and_has_todays_names(book, tmp_path):
+def test_an_early_mteb_file_has_todays_names(book, tmp_path):
     log = {"mteb_dataset_name": "Toy", "dataset_revision": None, "dev": {"cos_sim": {"ap": 0.1}, "evaluation_time": 2}}
     path = write_json(tmp_path / "Toy.json", log | {"test": {"de": {"cos_sim": {"ap": 0.2}}, "evaluation_time": 3}})
-    with pytest.raises(Refused, match="--model-name"):
-        import_files(book, path)
     import_files(book, path, model_name="a")
     found = held(book, "metric", "setup", "value")
     assert found == {("cosine_ap", "split=dev", 0.1), ("cosine_ap", "split=test+subset=de", 0.2)}
+
+
+def test_the_earliest_mteb_files_are_named_by_their_place(book, tmp_path):
+    write_json(tmp_path / "results" / "lab" / "a" / "Toy.json", {"test": {"v_measure": 0.4, "evaluation_time": 2}})
+    import_files(book, tmp_path / "results")
+    assert held(book, "model", "task", "metric", "value") == {("lab/a", "Toy", "v_measure", 0.4)}
+
+
+@pytest.mark.parametrize("folder", ["downloads", "no_model_name__available/no_revision_available"])
+def test_mteb_files_that_name_no_model_are_kept_apart(book, tmp_path, folder):
+    for value in (0.5, 0.6):
+        report = import_files(book, mteb(tmp_path / folder, {"default": {"main_score": value}}))
+        assert "ledger alias DB unnamed-" in report.notes[0]
+    assert len(held(book, "model")) == 2
+
+
+def test_a_helm_suites_summary_gives_the_runs_whose_folders_are_absent(book, tmp_path):
+    folders = [helm(tmp_path / "out", [[1, 0]]), helm(tmp_path / "elsewhere", [[1, 1]], model="lab/b")]
+    runs = [
+        {"run_path": str(folder)}
+        | {part: json.loads((folder / f"{part}.json").read_text()) for part in ("run_spec", "stats")}
+        for folder in folders
+    ]
+    write_json(folders[0].with_name("runs.json"), runs)
+    import_files(book, tmp_path / "out")
+    assert held(book, "model", "value", "samples") == {("lab/a", 0.5, "complete"), ("lab/b", 1, None)}
+    import_files(book, folders[1])
+    assert [result.samples for result in book.view().state("result")] == ["complete"] * 2
+
+
+def test_helms_answers_are_scored_again_from_a_gold_label(book, tmp_path):
+    folder = helm(tmp_path, [[1, 0]], adapter={"method": "multiple_choice_joint"})
+    references = [{"output": {"text": "x"}, "tags": ["correct"]}, {"output": {"text": "y"}, "tags": []}]
+    states = [
+        {
+            "instance": {"id": f"id{at}", "input": {"text": f"Q{at}?"}, "references": references},
+            "output_mapping": {"A": "x", "B": "y"},
+            "result": {"completions": [{"text": f" {letter}"}]},
+        }
+        for at, letter in enumerate("AB")
+    ]
+    write_json(folder / "scenario_state.json", {"request_states": states})
+    import_files(book, folder)
+    amend_items(book, [{"item": "id1", "gold": "y"}], task="quiz:subject=sums", code="gold", reason="r")
+    assert held(book, "value") == {(1,)}
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        lambda score: {"model_response": {"logprobs": [-2.0 + score, -1.5], "input_tokens": [1]}},
+        lambda score: {"model_response": {"text": ["yx"[score]]}},
+        lambda score: {"predictions": str([(-2.0 + score, False), (-1.5, False)])},
+    ],
+)
+def test_lightevals_answers_are_scored_again_from_a_gold_label(book, tmp_path, response):
+    import_files(book, lighteval(tmp_path, {"t|0": [1, 0]}, row=lambda n, score: detail(n, score) | response(score)))
+    amend_items(book, [{"item": 1, "gold": "y"}], task="t", code="gold", reason="r")
+    assert held(book, "value") == {(1,)}
