@@ -1,6 +1,6 @@
 """What the readers of prompts and answers share. They run while someone waits, so they parse only what is asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from string import ascii_uppercase
 from typing import Any
 
@@ -41,3 +41,8 @@ def message_text(content: object) -> str:
     parts = content if isinstance(content, list) else [content or ""]
     texts = (part.get("text", f"[{part.get('type')}]") if isinstance(part, dict) else part for part in parts)
     return "\n".join(map(str, texts))
+
+
+def chat_text(messages: Sequence[tuple[str, str]]) -> str:
+    """Messages, each a role and its words, as one text."""
+    return "\n\n".join(f"{role}: {text}" for role, text in messages)

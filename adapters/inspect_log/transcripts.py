@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from ledger.kit import Allowance, Attempt, ItemKey, KeptFiles, Result, Transcript, grouped
 
 from ..result_runs import Part, id_text
-from ..result_transcripts import lettered, message_text, quick_json
+from ..result_transcripts import chat_text, lettered, message_text, quick_json
 from .log import member_bytes
 
 
@@ -33,7 +33,7 @@ def _transcript(epochs: list[Part], filter: str) -> Transcript:
     prompt = question = given = first.get("input")
     if isinstance(given, list):
         texts = [(message.get("role"), _text(first, message.get("content"))) for message in given]
-        prompt = "\n\n".join(f"{role}: {text}" for role, text in texts)
+        prompt = chat_text(texts)
         question = next((text for role, text in reversed(texts) if role == "user"), prompt)
     attempts = [Attempt(_completion(sample), _answer(sample, filter)) for sample in epochs]
     return Transcript(prompt, question, first.get("target") or None, lettered(first.get("choices")), attempts)

@@ -3,17 +3,19 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from ledger.kit import Attempt, ItemKey, KeptFiles, Result, Transcript, grouped, strings_in
+from ledger import Refused
+from ledger.kit import Attempt, ItemKey, KeptFiles, Result, Transcript, grouped, parse_json, strings_in
 
 from ..result_runs import Part, id_text, json_object, number
-from ..result_transcripts import json_rows
+from ..result_transcripts import chat_text, json_rows, message_text
 from .files import is_samples_of, sample_rows
 
 _LEADING_ID = re.compile(rb'\{"doc_id": ?(\d+),')
-_LETTERED = re.compile(r"^\(?([A-Z])[.):] +(.+)$", re.MULTILINE)
+_LETTERED = re.compile(r"^\(?([A-Z])[.):] *(\S.*)$", re.MULTILINE)
 
 
 def transcripts(files: KeptFiles, result: Result, keys: Collection[ItemKey]) -> dict[ItemKey, Transcript]:
@@ -49,7 +51,7 @@ def _transcript(row: Part) -> Transcript:
     requests = [list(request.values()) for request in arguments.values()] if isinstance(arguments, dict) else arguments
     filtered, target = row.get("filtered_resps") or [None], row.get("target")
     gold = list(map(str, target)) if isinstance(target, list) else None if target is None else str(target).strip()
-    prompt = "\n".join(strings_in(requests[0][0])) if requests else ""
+    prompt = _prompt(requests[0][0]) if requests else ""
     choices: dict[str, str] = {}
     if not _is_likelihood(filtered[0]):
         # A perplexity's response is a number, which is no answer.
@@ -69,6 +71,15 @@ def _transcript(row: Part) -> Transcript:
         gold = _place(gold, choices)
         choices = _spelled_out(choices, question)
     return Transcript(prompt or None, question or None, gold, choices, attempts)
+
+
+def _prompt(context: object) -> str:
+    """A model behind a chat API gets its messages as JSON."""
+    text = context if isinstance(context, str) else "\n".join(strings_in(context))
+    if text.startswith('[{"role"'):
+        with suppress(Refused, KeyError, TypeError):
+            return chat_text([(message["role"], message_text(message["content"])) for message in parse_json(text)])
+    return text
 
 
 def _is_likelihood(response: object) -> bool:

@@ -19,8 +19,10 @@ from ledger.benchmarks.result import metric_label
 from ledger.benchmarks.run_index import Run
 from ledger.benchmarks.setups import setup_labels, setup_place
 from ledger.benchmarks.suspects import Suspect, model_of, suspects
+from ledger.benchmarks.task_parts import headings_of
 from ledger.benchmarks.transcripts import ItemKey
 from ledger.benchmarks.variants import Variant
+from ledger.bulk import collector_paused
 from ledger.core import Answer, View
 from ledger.errors import counted, listing
 from ledger.store import Gone
@@ -69,6 +71,7 @@ class _Line(NamedTuple):
     change: Outcome | None = None
 
 
+@collector_paused()
 def item_listing(view: View, options: ItemOptions, readers: Readers) -> Answer[Item] | Answer[Suspect]:
     """The rows of `ledger.list_items`. `readers` gives the reader of each format's kept files."""
     models, texts = Models(view), Texts(view, readers)
@@ -77,18 +80,19 @@ def item_listing(view: View, options: ItemOptions, readers: Readers) -> Answer[I
     if options.suspect:
         found = _suspects(view, models, [sheet for sheet, _ in sheets], options, notes)
         return Answer(found, view.receipt, [*notes, *texts.notes], Suspect.__struct_fields__)
-    lines = []
+    lines: list[_Line] = []
+    names = _names([side for pair in sheets for side in pair if side], models)
     for sheet, ref in sheets:
-        own = _paired(sheet, ref, notes) if ref else (_Line(sheet, key) for key in (*sheet.keys, *sheet.unscored))
+        own = _paired(sheet, ref, notes) if ref else (_Line(sheet, key) for key in sheet.asked)
         lines += [line for line in own if _is_asked_for(line, options)] if options.ids or options.tasks else own
     if options.has_reference:
-        notes += _tallies(lines)
+        notes += _tallies(lines, names)
         lines = [line for line in lines if not options.changed or line.change != "same"]
     elif lacking := [f"{one.result.label} ({one.result.n_unscored})" for one, _ in sheets if one.result.n_unscored]:
         notes.append(f"Unscored items: {listing(lacking, 5, '; ')}")
     if options.first is not None and len(lines) > options.first:
         notes.append(f"These are the first {options.first:,} of {len(lines):,} items")
-    rows = list(_rows(lines[: options.first], models))
+    rows = list(_rows(lines[: options.first], names))
     columns = [name for name in Item.__struct_fields__ if options.has_reference or not _is_of_reference(name)]
     return Answer(rows, view.receipt, [*notes, *texts.notes], columns)
 
@@ -111,6 +115,13 @@ def _sheets(chosen: Chosen, texts: Texts) -> list[tuple[Sheet, Sheet | None]]:
     if erased:
         chosen.notes.append(f"Not listed, since the items are erased: {listing(erased, 5, '; ')}")
     return found
+
+
+def _names(sheets: list[Sheet], models: Models) -> dict[Sheet, str]:
+    """As on the leaderboard, the settings that a task brings do not make one model into two."""
+    results = [sheet.result for sheet in sheets]
+    labels = models.labels(map(Variant.of, results))
+    return dict(zip(sheets, headings_of(results, [labels[Variant.of(result)] for result in results]), strict=True))
 
 
 def _is_asked_for(line: _Line, options: ItemOptions) -> bool:
@@ -140,11 +151,9 @@ def _change(score: float, ref: float, higher_is_better: bool | None) -> Outcome:
     return "win" if (score > ref) == higher_is_better else "loss"
 
 
-def _tallies(lines: list[_Line]) -> Iterator[str]:
+def _tallies(lines: list[_Line], names: dict[Sheet, str]) -> Iterator[str]:
     """Wins and losses for each model, and for its tasks that lost most."""
-    by_model = grouped(lines, lambda line: Variant.of(line.sheet.result))
-    for own in by_model.values():
-        model = own[0].sheet.result.label.rpartition(" on ")[0]
+    for model, own in grouped(lines, lambda line: names[line.sheet]).items():
         yield f"{model}: {_tally(Counter(line.change for line in own))}"
         by_task = grouped(own, lambda line: line.sheet.result.task)
         counts = {task: Counter(line.change for line in each) for task, each in by_task.items()}
@@ -160,15 +169,13 @@ def _tally(counts: Counter[Outcome | None]) -> str:
     return ", ".join((counted(counts["win"], "win"), losses, *others))
 
 
-def _rows(lines: list[_Line], models: Models) -> Iterator[Item]:
+def _rows(lines: list[_Line], names: dict[Sheet, str]) -> Iterator[Item]:
     keys: dict[Sheet, set[ItemKey]] = defaultdict(set)
     for line in lines:
         keys[line.sheet].add(line.key)
         if line.ref:
             keys[line.ref].add(line.ref_key)
     said = {sheet: sheet.said(sorted(own)) for sheet, own in keys.items()}
-    labels = models.labels(Variant.of(sheet.result) for sheet in keys)
-    names = {sheet: labels[Variant.of(sheet.result)] for sheet in keys}
     setups = setup_labels(sheet.result for sheet in keys)
     shared = {
         one: (metric_label(one.result.metric, one.result.filter), setups.get(setup_place(one.result))) for one in keys

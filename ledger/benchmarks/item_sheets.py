@@ -70,16 +70,21 @@ class Sheet:
         return found
 
     @cached_property
-    def unscored(self) -> list[ItemKey]:
+    def unscored(self) -> set[ItemKey]:
         """The items that were asked and got no score, where their text shows which they are."""
         stored = self.cell.stored
         if not (stored.n_unscored and stored.texts) or self.items.subtasks:
-            return []
+            return set()
         with suppress(Gone):
             scored = set(map(text_key, self._draft.unpatched().items.keys()))
             asked = msgspec.json.decode(self.cell.view.artifact(stored.texts), type=dict[str, msgspec.Raw])
-            return [("", id) for id in asked if id not in scored]
-        return []
+            return {("", id) for id in asked if id not in scored}
+        return set()
+
+    @property
+    def asked(self) -> list[ItemKey]:
+        """The scored and the unscored, in the order in which items are stored."""
+        return sorted((*self.keys, *self.unscored), key=lambda key: (key[0], len(key[1]), key[1]))
 
     def left_unscored(self, key: ItemKey) -> bool:
         """Whether an item that another run scored is one of those that this run did not."""

@@ -1,19 +1,20 @@
 """The command that lists benchmark items."""
 
 import shutil
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
+from ledger.benchmarks import grouped
 from ledger.cli.options import read_command
 from ledger.cli.output import Output, say
 from ledger.core import Answer, View
 from ledger.exchange import list_items
 from ledger.projections import Row
-from ledger.tables import write_wrapped
+from ledger.tables import printable, write_wrapped
 
 _MOST_ROWS = 500
 _MOST_LINES = 6
-# A table says these once, above it, where all rows agree.
-_IF_THEY_VARY = ("task", "subtask", "model", "model_ref", "metric", "setup")
 _SHORT = ("item", "change", "score", "score_ref", "question", "gold", "answer", "answer_ref", "amended")
 _WHOLE = (*_SHORT[:4], "prompt", "choices", *_SHORT[5:], "completion", "completion_ref")
 _SUSPECT = ("name", "n_agree", "n_models", "question", "old_gold", "answer", "drop")
@@ -37,7 +38,9 @@ def items_command(view: View, output: Output, **options: Any) -> None:
         return
     answer = list_items(view, **{"first": _MOST_ROWS} | options)
     if answer:
-        _write_table(answer, output, is_whole="ids" in options, is_patch="suspect" in options)
+        is_whole = "ids" in options
+        columns = _SUSPECT if "suspect" in options else _WHOLE if is_whole else _SHORT
+        _write_tables(answer, output, columns, None if is_whole else _MOST_LINES)
     else:
         say("No rows.")
     output.closing(answer)
@@ -47,18 +50,27 @@ def items_command(view: View, output: Output, **options: Any) -> None:
         say("To edit these as a patch, add -o fix.csv. Then: ledger amend DB --task TASK --patch fix.csv")
 
 
-def _write_table(answer: Answer[Any], output: Output, *, is_whole: bool, is_patch: bool) -> None:
-    rows = list(map(_for_people, answer.rows()))
-    values = {name: {row.get(name) for row in rows} for name in _IF_THEY_VARY}
-    if all(row["subtask"] == row["task"] for row in rows):
-        del values["subtask"]
-    say(", ".join(f"{name} {rows[0][name]}" for name, seen in values.items() if len(seen) == 1 and seen != {None}))
-    named = _SUSPECT if is_patch else _WHOLE if is_whole else _SHORT
-    columns = [name for name, seen in values.items() if len(seen) > 1]
-    columns += [name for name in named if any(row.get(name) is not None for row in rows)]
+def _write_tables(answer: Answer[Any], output: Output, named: Sequence[str], most_lines: int | None) -> None:
+    """One for each task and model, under a heading, which leaves the width to the texts."""
+    width = shutil.get_terminal_size((120, 24)).columns
     with output.stream() as out:
-        width = shutil.get_terminal_size((120, 24)).columns
-        write_wrapped(out, columns, rows, width, None if is_whole else _MOST_LINES)
+        for heading, rows in grouped(map(_for_people, answer.rows()), _heading).items():
+            columns = [name for name in named if any(row.get(name) is not None for row in rows)]
+            out.write(textwrap.fill(printable(heading), width, break_on_hyphens=False) + "\n")
+            write_wrapped(out, columns, rows, width, most_lines)
+            out.write("\n")
+
+
+def _heading(row: Row) -> str:
+    task = "/".join(dict.fromkeys(filter(None, (row["task"], row["subtask"]))))
+    if "model" not in row:
+        return task
+    sides = [row["model"]]
+    if row.get("model_ref"):
+        is_rerun = row["model"] == row["model_ref"] and row["run"] != row["run_ref"]
+        sides = [f"{row['model']}, run {row['run']}", row["run_ref"]] if is_rerun else [*sides, row["model_ref"]]
+    setup = f", {row['setup']}" if row["setup"] else ""
+    return f"{task} ({row['metric']}{setup}): {' against '.join(map(str, sides))}"
 
 
 def _for_people(row: Row) -> Row:
