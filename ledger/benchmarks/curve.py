@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
@@ -14,12 +14,12 @@ from ledger.benchmarks.directions import unknown_direction_notes
 from ledger.benchmarks.leaderboard import interval_and_flags
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
-from ledger.benchmarks.result import Kind, Result, step_of
+from ledger.benchmarks.result import Kind, Result
 from ledger.benchmarks.setups import setup_labels, setup_place
-from ledger.benchmarks.variants import Variant, labels_of
+from ledger.benchmarks.variants import Variant, labels_of, step_in
 from ledger.bulk import collector_paused
 from ledger.core import Answer, View
-from ledger.errors import counted
+from ledger.errors import counted, listing
 from ledger.options import Names, about, spelled, takes
 
 # What changes in a revision from one checkpoint to the next: its step, the tokens seen, and a commit.
@@ -93,15 +93,10 @@ class _Checkpoints:
         for names, rows in grouped(stored, lambda row: row[:3]).items():
             one = models.current(Variant(*names))
             self.variants.add(one)
-            if (step := _step_in(one.revision)) is not None:
+            if (step := step_in(one.revision)) is not None:
                 trained = one._replace(revision=None)
                 self.steps.setdefault(trained, set()).add(step)
                 self.pairs.update((trained, row[3]) for row in rows)
-
-
-def _step_in(revision: str | None) -> int | None:
-    """A revision that is only a number is the step itself."""
-    return int(revision) if revision and revision.isdecimal() and len(revision) < 16 else step_of(revision)
 
 
 @takes(CurveOptions)
@@ -153,7 +148,7 @@ def _trained(cell: Cell) -> Variant:
     return Variant(cell.result.model, None, cell.result.variant)
 
 
-def _widest(pairs: Iterable[tuple[Variant, str]], most: int | None, notes: list[str]) -> list[str]:
+def _widest(pairs: Collection[tuple[Variant, str]], most: int | None, notes: list[str]) -> list[str]:
     """The tasks to keep, with a note, or none if all can stay."""
     counts = Counter(task for _, task in pairs)
     kept: list[str] = []
@@ -161,8 +156,10 @@ def _widest(pairs: Iterable[tuple[Variant, str]], most: int | None, notes: list[
     for task in sorted(counts, key=lambda task: (-counts[task], task)):
         room -= counts[task]
         if room < 0 and kept:
+            unseen = {model for model, _ in pairs} - {model for model, own in pairs if own in kept}
+            lacking = f", and so nothing of {listing(sorted({one.model for one in unseen}), 5)}" if unseen else ""
             notes.append(
-                f"Only the {len(kept):,} of {len(counts):,} tasks that most models have. "
+                f"Only the {len(kept):,} of {len(counts):,} tasks that most models have{lacking}. "
                 f"{spelled('task')} and {spelled('model')} choose others, and {spelled('most')} 0 gives all"
             )
             return kept

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
-from ledger.benchmarks.result import is_model
+from ledger.benchmarks.result import is_model, step_of
 from ledger.benchmarks.settings import has_parts, parts_of, telling_parts
 
 # Names the variant that has nothing more than its siblings share.
@@ -33,14 +33,19 @@ class Variant(NamedTuple):
         return cls(record.model, record.revision, record.variant)
 
     @property
-    def order(self) -> tuple[str, str, str]:
-        """What it sorts by."""
-        return self.model, self.revision or "", self.variant or ""
+    def order(self) -> tuple[str, int, str, str]:
+        """What it sorts by. Checkpoints go by their numbers."""
+        return self.model, step_in(self.revision) or 0, self.revision or "", self.variant or ""
 
     def covers(self, other: "Variant") -> bool:
         """Whether it stands for `other`, where a revision or variant that it leaves unsaid matches any."""
         same_weights = self.model == other.model and self.revision in (None, other.revision)
         return same_weights and self.variant in (None, other.variant or DEFAULT)
+
+
+def step_in(revision: str | None) -> int | None:
+    """The step that a revision names, or that it is, as where a step was given beside the revision 1000."""
+    return int(revision) if revision and revision.isdecimal() and len(revision) < 16 else step_of(revision)
 
 
 def model_label(model: str, revision: str | None) -> str:

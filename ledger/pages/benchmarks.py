@@ -40,6 +40,7 @@ from ledger.pages.widgets import (
 from ledger.projections import Row
 
 _MOST_CELLS, _MOST_CONTRASTS = 10_000, 100
+_AGAINST_BEST = {"best": [Badge("best", "good")], "tied": [Badge("tied with the best")]}
 _CONTAMINATION = {
     "flagged": Badge("contaminated", "bad"),
     "partially_scanned": Badge("partly scanned", "warn"),
@@ -67,8 +68,11 @@ def _grid(view: View, choice: Choice) -> list[Panel]:
     scanned = contamination(view, protocol=choice.protocol, where=choice.conditions)
     scans = {each.id: each.contamination for each in scanned}
     # The rows that most models have come first, since a grid from many sources is mostly empty.
-    lines = sorted(Grid(standings).rows, key=lambda line: -len(line.standings))
-    models, rows = list(dict.fromkeys(model for line in lines for model in sorted(line.standings))), []
+    grid = Grid(standings)
+    lines = sorted(grid.rows, key=lambda line: -len(line.standings))
+    order = {model: at for at, model in enumerate(grid.models)}
+    models = list(dict.fromkeys(model for line in lines for model in sorted(line.standings, key=order.__getitem__)))
+    rows = []
     for line in lines[: max(_MOST_CELLS // len(models), 1)]:
         detail = text(", ".join(filter(None, (line.metric, line.setup))))
         cells = (_result(line.standings.get(model), line.standings.values(), scans) for model in models)
@@ -86,6 +90,7 @@ def _result(result: Standing | None, line: Iterable[Standing], scans: Mapping[st
     if result.value is None:
         return Cell(result.state.replace("_", " "), link, result.cause and text(result.cause))
     marks = [_CONTAMINATION[scans.get(result.id, "unscanned")], *map(badge, comma_list(result.flags))]
+    marks += _AGAINST_BEST.get(result.against_best or "", [])
     marks += [Badge(counted(result.reruns, "rerun"), "warn")] * bool(result.reruns)
     ends = [end for each in line for end in (each.lower, each.value, each.upper) if end is not None]
     low, width = min(ends), max(ends) - min(ends)
@@ -108,9 +113,9 @@ def _contrasts(view: View, choice: Choice) -> list[Panel]:
     options = {
         model_label(one.model, one.revision) + (f"+{one.variant}" if one.variant else ""): text(labels[one])
         + " (synthetic)" * (kind == "synthetic")
-        for one, kind in held
+        for one, kind in sorted(held, key=lambda pair: (pair[0].order, pair[1]))
     }
-    options = {"": "The recorded ones"} | {key: f"All against {options[key]}" for key in sorted(options)}
+    options = {"": "The recorded ones"} | {key: f"All against {options[key]}" for key in options}
     ref = picked("ref", "Contrasts", choice.ref, options)
     if ref.value:
         computed = compare(view, ref=ref.value, protocol=choice.protocol, where=choice.conditions)

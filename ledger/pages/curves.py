@@ -7,20 +7,21 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ledger.benchmarks import CurvePoint, grouped, metric_label, setup_label, short_number
+from ledger.core import Answer
 from ledger.errors import Refused
 from ledger.pages.charts.curves import chart_sheet, curve_chart
 from ledger.pages.charts.style import PALETTE, Spec, svg_of
-from ledger.tables import printable
+from ledger.tables import folded_text, printable
 
 _SIZE = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
 _SETUP = ("shots", "limit", "setup_label", "protocol")
 _plot_of = attrgetter("task", "metric", "filter", "setup", *_SETUP, "kind", "unit", "provider")
-_ACROSS, _WIDE_RANGE = 3, 100
+_ACROSS, _WIDE_RANGE, _REMARK_WIDTH = 3, 100, 170
 _KEY = (
     "Bands are 95% intervals, and a break in a line is a missing checkpoint. "
-    "A diamond is the best checkpoint, and a ring one that cannot be told from it.",
-    "The best of many was picked by its own score, which flatters it.",
+    "A diamond is the best checkpoint, and a ring one that cannot be told from it."
 )
+_CROWDED = "With so many models, only some metrics and setups are drawn. --task, --metric and --model choose others"
 
 
 class Plot(NamedTuple):
@@ -65,7 +66,7 @@ def _by_size(label: str) -> tuple[str, float, str]:
     return _SIZE.sub("#", label.partition("+")[0]), size, label
 
 
-def curves_svg(points: Sequence[CurvePoint]) -> tuple[str, list[str]]:
+def curves_svg(points: Answer[CurvePoint]) -> tuple[str, list[str]]:
     """One picture of these points, and a note if it leaves some out. No chart has more lines than there are colours."""
     plots = [plot for plot in plots_of(points) if plot.values]
     if not plots:
@@ -76,12 +77,11 @@ def curves_svg(points: Sequence[CurvePoint]) -> tuple[str, list[str]]:
         own = [plot for plot in plots if not plot.curves.keys().isdisjoint(models)]
         if len(groups) > 1 and len(own) > _ACROSS:
             own = _widest(own, models)
-            notes = [
-                f"With so many models, each has {_ACROSS} charts at most. --task, --metric and --model choose others"
-            ]
+            notes = [_CROWDED]
         charts = [_chart(plot, models) for plot in own]
         rows += [charts[at : at + _ACROSS] for at in range(0, len(charts), _ACROSS)]
-    return svg_of(chart_sheet(rows, "Training curves", [*_KEY, *notes])), notes
+    remarks = [line for said in (_KEY, *notes, *points.notes) for line in folded_text(said, _REMARK_WIDTH)]
+    return svg_of(chart_sheet(rows, "Training curves", remarks)), notes
 
 
 def _groups(labels: list[str]) -> list[list[str]]:

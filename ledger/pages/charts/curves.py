@@ -9,7 +9,7 @@ _WIDTH, _HEIGHT = 300, 190
 
 def curve_chart(rows: Rows, title: Sequence[str], models: Sequence[str], *, log: bool) -> Spec:
     """Rows have `model`, `step`, `value`, `lower`, `upper` and `against_best`. A row with no value breaks the line."""
-    x = number("step", "Step", axis={"tickCount": 5, "format": "~s"})
+    x = number("step", "Step", axis={"tickCount": 5, "labelExpr": "format(datum.value, '~s')"})
     scale = {"type": "log", "nice": False} if log else {"zero": False}
 
     def y(field: str) -> Spec:
