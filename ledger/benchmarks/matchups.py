@@ -53,11 +53,13 @@ class Matchups:
         chosen, apart = list(alike), []
         for ours, theirs in (option for option in options if option not in alike):
             known = setup_differences(ours[0].result, theirs[0].result).known
-            if left := [name for name in known if name not in self._across]:
-                apart.append((ours, theirs, left))
-            # A result whose settings are unknown stands in only where nothing better is there.
-            elif known or (not is_itself and matched.isdisjoint((ours[0], theirs[0]))):
+            left = [name for name in known if name not in self._across]
+            # One whose settings are unknown, or whose data gained or lost rows, stands in if nothing better is there.
+            stands_in = left in ([], ["rows"]) and not is_itself and matched.isdisjoint((ours[0], theirs[0]))
+            if stands_in or (known and not left):
                 chosen.append((ours, theirs))
+            elif left:
+                apart.append((ours, theirs, left))
         self.pairs += [(cell, ref, subset) for option in chosen for cell, ref in _by_limit(*option)]
         told = {runs[0] for option in chosen for runs in option}
         for ours, theirs, names in sorted(apart, key=lambda each: len(each[2])):

@@ -22,8 +22,6 @@ class Setting(Struct, frozen=True):
     free_text: bool = False
     # Every run has one, so where it is absent it was not recorded. Any other setting was then at its default.
     always: bool = False
-    # If not, results that differ in it still pair, on the items that they share.
-    bars_pairing: bool = True
 
 
 MODEL_SETTINGS = {
@@ -79,7 +77,7 @@ TASK_SETTINGS = {
     "template": Setting(free_text=True, always=True),
     "data": Setting(always=True),
     "data_revision": Setting(),
-    "rows": Setting(bars_pairing=False),
+    "rows": Setting(always=True),
     "split": Setting(always=True),
     "subset": Setting(),
     "items": Setting(),

@@ -53,7 +53,6 @@ def _differences(
     if ours is None or theirs is None:
         return Differences([], bool(ours or theirs))
     unequal = sorted(name for name in {*ours, *theirs} if ours.get(name) != theirs.get(name))
-    unequal = [name for name in unequal if known.get(name, Setting()).bars_pairing]
     # An absent setting was at its default only if that tool would have recorded it.
     differing = [
         name

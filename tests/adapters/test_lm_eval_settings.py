@@ -124,7 +124,15 @@ def on_file(path, model, questions):
 def test_a_file_that_lost_a_row_is_another_setup_that_pairs_on_the_rest(book):
     whole, shorter = imported(book, on_file("/ann/quiz.jsonl", "a", "abcd"), on_file("/bob/quiz.jsonl", "b", "acd"))
     assert whole.setup != shorter.setup
-    assert [(row.n, row.flags) for row in compare(book.view())] == [(3, "zero_width,small_sample,unpaired:1")]
+    assert [(row.n, row.flags) for row in compare(book.view())] == [
+        (3, "zero_width,small_sample,unpaired:1,across:rows")
+    ]
+    imported(book, on_file("/bob/quiz.jsonl", "b", "abcd"))
+    assert [(row.n, row.flags.partition(",")[0]) for row in compare(book.view())] == [
+        (4, "zero_width"),
+        (None, "not comparable: rows"),
+    ]
+    assert {row.n for row in compare(book.view(), ref="a", across=["rows"])} == {3, 4}
 
 
 @pytest.mark.parametrize("paths", [("d/quiz.jsonl", "d/hard.jsonl"), ("en/test.jsonl", "de/test.jsonl")])
