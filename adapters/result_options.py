@@ -34,6 +34,7 @@ class RunOptions(SupersedeOptions, kw_only=True, frozen=True):
 
 class ExportOptions(Struct, kw_only=True, frozen=True):
     protocol: Annotated[str | None, Meta(description="The protocol to report under.")] = None
+    run: Annotated[str | None, Meta(description="One run's results, instead of those that hold the cells.")] = None
     where: StoredWhere | None = None
 
 

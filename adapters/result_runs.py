@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +94,17 @@ def chosen_clock(options: SupersedeOptions) -> Fields:
     return {name: value for name, value in given.items() if value}
 
 
+def _own_run(fields: Fields, name: str | None, zone: str | None) -> Fields:
+    """What a log says of its run, kept beside any name and clock that the user gives. A table may name one by time."""
+    if name in ("latest", "previous"):
+        raise BadUsage(f"--run {name}: that word selects a run by its time, so choose another name")
+    started = fields.get("started_at") or fields.get("available_at")
+    if not started and clocks.is_time(fields.get("run") or ""):
+        with suppress(Refused, BadUsage):
+            started = clocks.written(fields["run"], zone or "UTC")
+    return {"started_at": started, "log_run": name and (fields.get("run") or name)}
+
+
 def import_run(
     job: ImportJob,
     format: str,
@@ -112,6 +123,7 @@ def import_run(
         named |= {"revision": options.revision, "kind": "synthetic" if options.synthetic else None}
         chosen |= {name: value for name, value in named.items() if value}
     for report in reports:
+        report.fields |= _own_run(report.fields, chosen.get("run"), options.zone)
         report.fields |= {name: _whole(report.fields.get(name)) for name in _COUNTS} | chosen
     run = CheckedRun(reports, supersede=options.supersede, reason=options.reason)
     job.add_run(ReadRun(format, files, run, then), chosen_clock(options))

@@ -55,6 +55,7 @@ READS = (
     Read("compare", "ledger.comparisons:compare"),
     Read("items", "ledger.exchange:list_items", route="private"),
     Read("curve", "ledger.benchmarks:curve"),
+    Read("runs", "ledger.benchmarks:runs"),
     Read("contamination", "ledger.benchmarks:contamination"),
     Read("behaviour", "ledger.behaviour:behaviour"),
     Read("walk-forward", "ledger.behaviour:walk_forward"),

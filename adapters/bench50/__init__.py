@@ -11,7 +11,6 @@ from ..result_options import ExportOptions, SupersedeOptions, json_keys
 
 
 class Options(ExportOptions, kw_only=True, frozen=True):
-    run: Annotated[str | None, Meta(description="One run's results, instead of those that hold the cells.")] = None
     suite: Annotated[str | None, Meta(description="The suite definition, where there are several.")] = None
 
 

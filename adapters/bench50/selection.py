@@ -43,8 +43,10 @@ class Selection:
         self.models = Models(view)
         cells, self.reruns, self.notes = held_cells(view, options.where, self.models)
         if options.run:
-            self.documents = [document for document in self.documents if document.run == options.run]
             cells, self.notes = run_cells(view, options.run, options.where)
+            # A document carries the run's whole name, whatever selected it.
+            self.run = cells[0].result.run if cells else options.run
+            self.documents = [document for document in self.documents if document.run == self.run]
         self.protocol = self._protocol(protocol_named(options.protocol), cells)
         reported = under_protocol(cells, self.protocol)
         if self.protocol == PANEL and not options.protocol and any(cell.stored.protocol == PANEL for cell in cells):

@@ -31,7 +31,7 @@ from . import OWN, OWN_FIELDS, OWN_JSON, own_details
 
 
 def write(view: View, out: Path, options: ExportOptions) -> list[str]:
-    cells, _, notes = held_cells(view, options.where)
+    cells, _, notes = held_cells(view, options.where, run=options.run)
     cells = under_protocol(cells, options.protocol)
     valued = [cell for cell in cells if cell.result.value is not None]
     models = grouped(

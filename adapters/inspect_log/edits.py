@@ -26,7 +26,9 @@ def clocks_of(job: ImportJob, log: Part, scorer: str | None = None) -> Fields:
     # Only the samples show a rescoring, so a header that was read without them proves no time.
     is_header = not samples and log.get("status") == "success" and (spec.get("config") or {}).get("log_samples")
     available = None if None in edits or is_header or not completed else max((completed, *edits), key=_moment)
-    return {"logged_at": logged.isoformat()} | own_clock(job, available, "source_supported")
+    started = _moment(spec.get("created"))
+    times = {"logged_at": logged.isoformat(), "started_at": started.isoformat() if started > _LONG_AGO else None}
+    return times | own_clock(job, available, "source_supported")
 
 
 def _edits(sample: Part, scorer: str | None, completed: str | None) -> Iterator[str | None]:

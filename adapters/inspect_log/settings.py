@@ -49,13 +49,18 @@ def cell_of(log: Part) -> Fields:
         "shots": _arguments(spec)[0],
         "limit": limit if is_first_few and not _config(log, "eval").get("sample_id") else None,
         "kind": "synthetic" if spec["model"].startswith("mockllm/") else "measurement",
-        # The models of one invocation share `run_id`. A retry has a new one, and keeps its `task_id`.
-        "run": spec.get("task_id") or spec.get("run_id"),
+        "run": _run_name(spec),
         "log_id": spec.get("task_id") or None,
         "n_population": population,
         "model_settings": model_settings,
         "harness": f"inspect {version}" if version else "inspect",
     }
+
+
+def _run_name(spec: Part) -> str | None:
+    """The tasks and models of one invocation share `run_id`. A retry has a new one, and rejoins it by its `task_id`."""
+    shared = spec.get("eval_set_id") or spec.get("run_id") or spec.get("task_id")
+    return shared and f"inspect-{shared}-{spec['model']}"
 
 
 def task_settings(log: Part) -> Fields:

@@ -78,8 +78,9 @@ def _check_name(job: ImportJob, path: Path, reports: list[Reported]) -> None:
 def _clock(job: ImportJob, log: Part, content: bytes) -> Fields:
     """`date` is from before the run ended. With the run's whole length added, it is a bound that follows by a rule."""
     started, length = number(log.get("date")), number(log.get("total_evaluation_time_seconds"))
-    run = clocks.shortest(int(started) * clocks.SECOND) if started else digest_of(content)[:12]
-    return {"run": f"lm-eval-{run}"} | own_clock(job, started + length if started and length else None, "derived_rule")
+    start = clocks.shortest(int(started) * clocks.SECOND) if started else None
+    run = {"run": f"lm-eval-{start or digest_of(content)[:12]}", "started_at": start}
+    return run | own_clock(job, started + length if started and length else None, "derived_rule")
 
 
 class _Run:

@@ -24,7 +24,7 @@ _CELL = ("model", "revision", "variant", "task", "metric", "filter", "shots", "l
 
 
 def _standings(view: View, options: ExportOptions) -> Answer[Standing]:
-    standings = leaderboard(view, protocol=options.protocol, where=options.where)
+    standings = leaderboard(view, protocol=options.protocol, where=options.where, run=options.run)
     if not standings:
         cause = "this view has no benchmark results. For other records, use `ledger state -o`."
         raise Refused(" ".join([cause, *standings.notes]))

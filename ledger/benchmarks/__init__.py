@@ -19,5 +19,6 @@ __all__ = [
     "leaderboard",
     "record_contrasts",
     "record_result",
+    "runs",
     "scan_corpus",
 ]

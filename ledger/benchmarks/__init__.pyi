@@ -56,6 +56,8 @@ from .result import (
     step_of as step_of,
 )
 from .run import CheckedRun as CheckedRun, Reported as Reported, agrees as agrees, record_result as record_result
+from .run_list import runs as runs
+from .run_summary import markdown_summary as markdown_summary, summary_table as summary_table
 from .scans import hits_and_findings as hits_and_findings, import_hits as import_hits, scan_corpus as scan_corpus
 from .settings import (
     MODEL_SETTINGS as MODEL_SETTINGS,

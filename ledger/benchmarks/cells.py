@@ -118,14 +118,21 @@ def models_in(where: Where | None) -> list[str]:
     return names if isinstance(names, list) else []
 
 
-def cells_of_run(view: View, run: Run, where: Where | None, models: Models) -> tuple[list[Cell], list[str]]:
+def meeting_events(view: View, run: Run, where: Where | None, models: Models) -> list[Event[Result]]:
+    """Those of a run's results that meet a filter."""
     on_names, conditions = _split(models, where)
-    notes = models.results(conditions).notes
-    meeting = [event for event in run.events if _has_names(models, event.record, on_names)]
-    if conditions:
-        versions = {version.position: version for version in view.versions(event.position for event in meeting)}
-        rows = (version_row(event, versions[event.position]) | {"run": run.name} for event in meeting)
-        meeting = [event for event, row in zip(meeting, rows, strict=True) if matches(row, conditions)]
+    events = [event for event in run.events if _has_names(models, event.record, on_names)]
+    if not conditions:
+        return events
+    # To ask for these results is to have the filter's fields checked.
+    models.results(conditions)
+    versions = {version.position: version for version in view.versions(event.position for event in events)}
+    rows = (version_row(event, versions[event.position]) | {"run": run.name} for event in events)
+    return [event for event, row in zip(events, rows, strict=True) if matches(row, conditions)]
+
+
+def cells_of_run(view: View, run: Run, where: Where | None, models: Models) -> tuple[list[Cell], list[str]]:
+    meeting, notes = meeting_events(view, run, where, models), models.results().notes
     cells, unamended = _cells(view, models, meeting)
     for cell in cells:
         cell.result = replace(cell.result, run=run.name)

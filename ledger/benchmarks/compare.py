@@ -1,7 +1,9 @@
 """Comparing models on the same items, and recording the contrasts."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations, permutations, product
+from numbers import Real
 from operator import attrgetter
 from typing import Annotated, Any
 
@@ -9,16 +11,18 @@ from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
-from ledger.benchmarks.contrasts import Pair, contrasts_of
+from ledger.benchmarks.compare_runs import compare_runs
+from ledger.benchmarks.contrasts import Pair, contrasts_of, not_comparable, with_settings
 from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.models import Models
+from ledger.benchmarks.paired_tests import PairedTest, paired_tests
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Contrast, Family, Subset
-from ledger.benchmarks.result import CELL_FIELDS, Result, is_metric, metric_label
-from ledger.benchmarks.setups import asked_text, setting_flags, setup_labels, setup_place
+from ledger.benchmarks.result import Result, is_metric, metric_label
+from ledger.benchmarks.run_pairs import pair_runs
 from ledger.benchmarks.task_parts import shared_parts
 from ledger.benchmarks.variants import Variant, plainest
-from ledger.benchmarks.verdicts import Judge, Judgement, Verdict
+from ledger.benchmarks.verdicts import Judge, Judgement
 from ledger.core import Answer, Ledger, View
 from ledger.errors import BadUsage, Refused, counted, listing, suggestion
 from ledger.options import Names, about, spelled, takes
@@ -27,52 +31,7 @@ from ledger.records import key_of
 # A contrast that agrees with the recorded one in these is not recorded again.
 _FIGURES = ("results", "scans", "delta", "n", "p_raw")
 _figures = attrgetter(*_FIGURES)
-_UNJUDGED = Judgement(None, 0, "withheld", "pending", stale=False)
-
-
-class PairedTest(Struct, frozen=True):
-    """One contrast: the model minus the reference. `id` is that of the recorded one that says the same, if any.
-
-    Two results that are not comparable have a row too, with no numbers. Its `flags` name the settings that differ.
-    """
-
-    id: str | None
-    model: str
-    model_ref: str
-    task: str
-    metric: str
-    filter: str | None
-    delta: float | None
-    lower: float | None
-    upper: float | None
-    n: int | None
-    p_raw: float | None
-    p_holm: float | None
-    family_size: int
-    verdict: Verdict
-    flags: str | None
-    subset: Subset
-    family: str | None
-    review: str
-    revision: str | None
-    revision_ref: str | None
-    shots: int | None
-    limit: int | None
-    setup: str | None
-    protocol: str | None
-    kind: str
-    method: str | None
-    higher_is_better: bool | None
-    position: int | None
-    label: str
-    label_ref: str
-    variant: str | None
-    variant_ref: str | None
-    setup_label: str | None
-    setup_ref: str | None
-    delta_low: float | None
-    delta_high: float | None
-    p_worst: float | None
+_UNJUDGED = Judgement(None, 0, "withheld", "pending", stale=False, finding="not comparable")
 
 
 class CompareOptions(ProtocolOptions, frozen=True, kw_only=True):
@@ -87,6 +46,26 @@ class CompareOptions(ProtocolOptions, frozen=True, kw_only=True):
         Names,
         about("Pair results although these settings of the task differ, such as task_version or prompt.", "SETTING,…"),
     ] = ()
+    ref_run: Annotated[
+        str | None, about("Contrast --run, by default the latest, with this run: a name, or previous.", "RUN")
+    ] = None
+    fail_if_worse: Annotated[
+        bool, about("With --ref-run, a gate: it fails if a task is worse, or is missing, failed or cannot be tested.")
+    ] = False
+    margin: Annotated[
+        float | None, about("The gate fails only for a fall that is clearly more than this, in the metric's unit.", "X")
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fail_if_worse and self.ref_run is None:
+            raise BadUsage(f"{spelled('fail_if_worse')} compares two runs. Name one with {spelled('ref_run')}")
+        if self.margin is not None and not self.fail_if_worse:
+            raise BadUsage(f"{spelled('margin')} is the margin of {spelled('fail_if_worse')}, so give that too")
+        if self.margin is not None and not (isinstance(self.margin, Real) and 0 <= self.margin < math.inf):
+            raise BadUsage(f"{spelled('margin')}: {self.margin!r} is not a number of 0 or more")
+        if self.ref_run is not None and self.family is not None:
+            raise BadUsage(f"two runs are a family of their own, so {spelled('ref_run')} takes no {spelled('family')}")
 
 
 class _Comparison(Struct):
@@ -106,15 +85,30 @@ class _RecordOptions(CompareOptions, frozen=True, kw_only=True):
 def compare(view: View, options: CompareOptions) -> Answer[PairedTest]:
     """Contrast `models` with `ref`, or all pairs, or the members of a declared `family`. Nothing is written.
 
-    The adjustment is what it would be if these were recorded beside those that already are.
+    The adjustment is what it would be if these were recorded beside those that already are. With `ref_run`, two runs
+    are contrasted instead, as a family of their own. With `fail_if_worse`, every row's `gate` is passed or failed.
     """
     judge = Judge(view)
-    return _answer(judge, _computed(judge, options))
+    if options.ref_run is None:
+        return _answer(judge, _computed(judge, options))
+    paired = pair_runs(
+        view,
+        options,
+        options.ref_run,
+        judge.models,
+        model_names=options.models,
+        ref_model=options.ref,
+        across=options.across,
+        subset=options.subset,
+    )
+    return compare_runs(judge, paired, options.subset, (options.margin or 0) if options.fail_if_worse else None)
 
 
 @takes(_RecordOptions)
 def record_contrasts(book: Ledger, options: _RecordOptions) -> Answer[PairedTest]:
     """Record each contrast of `compare` that is new or has changed. One that has changed needs a new review."""
+    if options.run is not None or options.ref_run is not None:
+        raise BadUsage("only contrasts of the results that hold their cells are recorded, so name no run")
     found = _computed(Judge(book.view()), options)
     with book.transaction(dry_run=options.dry_run, create=False):
         stored = {cell.event.id: cell.stored for cell in found.cells}
@@ -145,6 +139,10 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
         raise BadUsage(f"a family names its own contrasts, so {spelled('family')} takes no other choice")
     matchups = Matchups(declared.across if declared else options.across)
     cells, _, notes = held_cells(judge.view, options.where, judge.models, options.run)
+    if options.run is not None and ref is not None and not any(_is_of(judge.models, ref, cell) for cell in cells):
+        # A run is usually of one model, so the reference is another run's.
+        held = held_cells(judge.view, options.where, judge.models)[0]
+        cells += [cell for cell in held if _is_of(judge.models, ref, cell)]
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
     absent = _planned(matchups, judge.models, cells, declared) if declared else []
     if not declared:
@@ -152,7 +150,7 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     computed = zip(contrasts_of(matchups.pairs, judge.scans), matchups.pairs, strict=True)
     held = {key_of(contrast): contrast for contrast in judge.recorded}
     contrasts, failed = [], []
-    for contrast in [_with_settings(*each) for each in computed] + absent:
+    for contrast in [with_settings(*each) for each in computed] + absent:
         contrast = replace(contrast, provider=judge.view.provider, family=judge.family_of(contrast))
         same = held.get(key_of(contrast))
         if contrast.delta is None and not contrast.family and contrast.flags != "no item is hit-free":
@@ -168,26 +166,12 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     elif not (contrasts or failed):
         notes.append("No two of these models have a result with the same task, metric, shots and protocol")
     # Suites are commonly run at several numbers of shots, so the note is enough for those.
-    unlike = [_not_comparable(pair, settings) for pair, settings in matchups.unlike if "shots" not in settings]
+    unlike = [not_comparable(pair, settings) for pair, settings in matchups.unlike if "shots" not in settings]
     return _Comparison(contrasts, unlike, cells, notes)
 
 
-def _with_settings(contrast: Contrast, pair: Pair) -> Contrast:
-    result, ref = pair[0].result, pair[1].result
-    asked, ref_asked = (asked_text(side.shots, side.setup) for side in (result, ref))
-    if contrast.delta is not None:
-        flags = filter(None, (contrast.flags, *setting_flags(result, ref)))
-        contrast = replace(contrast, flags=",".join(flags) or None)
-    setup_ref = None if asked == ref_asked else ref_asked
-    return replace(contrast, variant=result.variant, variant_ref=ref.variant, setup_ref=setup_ref)
-
-
-def _not_comparable(pair: Pair, settings: list[str]) -> Contrast:
-    cell, ref, subset = pair
-    fields = {name: getattr(cell.result, name) for name in CELL_FIELDS}
-    fields |= {"model_ref": ref.result.model, "revision_ref": ref.result.revision, "subset": subset}
-    fields |= {"depends_on": (cell.event.id, ref.event.id), "higher_is_better": cell.result.higher_is_better}
-    return _with_settings(Contrast(flags=f"not comparable: {'+'.join(settings)}", **fields), pair)
+def _is_of(models: Models, name: str, cell: Cell) -> bool:
+    return models.is_named(name, Variant.of(cell.result))
 
 
 def _unlike_note(unlike: list[tuple[Pair, list[str]]], *, is_family: bool) -> str:
@@ -254,26 +238,6 @@ def _planned(matchups: Matchups, models: Models, cells: Sequence[Cell], family: 
 
 
 def _answer(judge: Judge, found: _Comparison) -> Answer[PairedTest]:
-    contrasts = found.contrasts + found.unlike
     judgements = judge.judge(found.contrasts, current=True) + [_UNJUDGED] * len(found.unlike)
-    positions = judge.view.versions_by_id(contrast.id for contrast in contrasts if contrast.id)
-    labels = judge.models.labels(side for contrast in contrasts for side in contrast.sides)
-    results = {cell.event.id: cell.result for cell in found.cells}
-    setups = setup_labels(results.values())
-    rows = []
-    for contrast, judgement in zip(contrasts, judgements, strict=True):
-        fields = asdict(contrast) | asdict(judgement)
-        fields["position"] = positions[contrast.id].position if contrast.id else None
-        fields["label"], fields["label_ref"] = (labels[side] for side in contrast.sides)
-        sides = [results[id] for id in contrast.depends_on[:2] if id in results]
-        fields["setup_label"] = _setups_text(sides, setups) if len(sides) == 2 else setups.get(setup_place(contrast))
-        rows.append(PairedTest(*(fields[name] for name in PairedTest.__struct_fields__)))
+    rows = paired_tests(judge, found.contrasts + found.unlike, judgements, found.cells)
     return Answer(rows, judge.view.receipt, found.notes, PairedTest.__struct_fields__)
-
-
-def _setups_text(sides: list[Result], setups: dict[tuple[object, ...], str | None]) -> str | None:
-    """The setup that two results share, or else each of theirs."""
-    labels = [setups.get(setup_place(side)) for side in sides]
-    if sides[0].shots == sides[1].shots:
-        return labels[0] if labels[0] == labels[1] else " vs ".join(asked_text(None, label) for label in labels)
-    return " vs ".join(asked_text(side.shots, label) for side, label in zip(sides, labels, strict=True))

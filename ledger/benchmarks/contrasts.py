@@ -12,6 +12,8 @@ from ledger.benchmarks.directions import agreed
 from ledger.benchmarks.items import Items
 from ledger.benchmarks.pairing import matching_rows
 from ledger.benchmarks.records import Contrast, Subset
+from ledger.benchmarks.result import CELL_FIELDS
+from ledger.benchmarks.setups import asked_text, setting_flags
 from ledger.benchmarks.unscored import Side, possible_differences
 
 # Cells that agree in these can be contrasted. Their limits may differ, since items pair by identity.
@@ -29,14 +31,14 @@ class _Aligned(NamedTuple):
     ends: list[Items]
 
 
-def contrasts_of(pairs: Sequence[Pair], scans: Scans) -> list[Contrast]:
+def contrasts_of(pairs: Sequence[Pair], scans: Scans, *, far_tail: bool = False) -> list[Contrast]:
     """A contrast for each pair. Where it cannot be computed it has no numbers, and `flags` says why."""
     from ledger.benchmarks.estimates import estimate_differences
 
     aligned = [_aligned(*pair, scans) for pair in pairs]
     sound = [found for found in aligned if not isinstance(found, str)]
-    estimates = iter(estimate_differences([(found.ours, found.theirs) for found in sound]))
-    ends = iter(estimate_differences([(end, None) for found in sound for end in found.ends]))
+    estimates = iter(estimate_differences([(found.ours, found.theirs) for found in sound], far_tail=far_tail))
+    ends = iter(estimate_differences([(end, None) for found in sound for end in found.ends], far_tail=far_tail))
     contrasts = []
     for pair, found in zip(pairs, aligned, strict=True):
         numbers: dict[str, Any] = {"flags": found}
@@ -77,6 +79,30 @@ def leads_over(pairs: Sequence[tuple[Cell, Cell]]) -> list[float | None]:
         else:
             p_values.append(None)
     return p_values
+
+
+def with_settings(contrast: Contrast, pair: Pair) -> Contrast:
+    """The contrast with both sides' variants and setups, and flags for how those differ."""
+    result, ref = pair[0].result, pair[1].result
+    asked, ref_asked = (asked_text(side.shots, side.setup) for side in (result, ref))
+    if contrast.delta is not None:
+        flags = filter(None, (contrast.flags, *setting_flags(result, ref)))
+        contrast = replace(contrast, flags=",".join(flags) or None)
+    setup_ref = None if asked == ref_asked else ref_asked
+    return replace(contrast, variant=result.variant, variant_ref=ref.variant, setup_ref=setup_ref)
+
+
+def unpaired_contrast(pair: Pair, why: str) -> Contrast:
+    """A row for two results that are not set against each other."""
+    cell, ref, subset = pair
+    fields = {name: getattr(cell.result, name) for name in CELL_FIELDS} | {"metric": cell.result.metric or ""}
+    fields |= {"model_ref": ref.result.model, "revision_ref": ref.result.revision, "subset": subset}
+    fields |= {"depends_on": (cell.event.id, ref.event.id), "higher_is_better": cell.result.higher_is_better}
+    return with_settings(Contrast(flags=why, **fields), pair)
+
+
+def not_comparable(pair: Pair, settings: Sequence[str]) -> Contrast:
+    return unpaired_contrast(pair, f"not comparable: {'+'.join(settings)}")
 
 
 def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict[str, Any]) -> Contrast:

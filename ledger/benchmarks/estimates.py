@@ -131,13 +131,13 @@ def estimate(samples: Sequence[Items]) -> list[Estimate]:
 
 
 @np.errstate(all="ignore")
-def estimate_differences(pairs: Sequence[tuple[Items, Items | None]]) -> list[Estimate]:
+def estimate_differences(pairs: Sequence[tuple[Items, Items | None]], *, far_tail: bool = False) -> list[Estimate]:
     """For items that are paired row by row: the first minus the second, its paired interval and its p-value.
 
-    With no second, the scores of the first are already differences.
+    With no second, the scores of the first are already differences. `far_tail` is that of `paired_p_values`.
     """
     statistics = [_Statistic(*pair) for pair in pairs]
-    p_values = paired_p_values([statistic.swaps() for statistic in statistics])
+    p_values = paired_p_values([statistic.swaps() for statistic in statistics], far_tail=far_tail)
     return [replace(found, p=p) for found, p in zip(_estimates(statistics), p_values, strict=True)]
 
 

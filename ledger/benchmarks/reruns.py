@@ -11,10 +11,13 @@ from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.rivals import displaced
+from ledger.benchmarks.run_index import log_of
 from ledger.core import Appended, Ledger, SetAside, StillVoid, View
 from ledger.errors import BadUsage, counted, listing
 from ledger.records import CLOCK_FIELDS, UNINHERITED_FIELDS, Event, RecordLike, canonical_json, fields_of, record_time
 from ledger.store import digest_of
+
+_OF_ITS_LOG = ("source", "log_id", "log_run", "started_at", "harness")
 
 
 def supersede_reason(supersede: bool, reason: str | None) -> str | None:
@@ -85,25 +88,33 @@ def _after_placeholders(book: Ledger, results: list[Result]) -> list[Result]:
 
 
 def _record_repeats(book: Ledger, arrived: list[Result], appended: list[Appended]) -> list[Appended]:
-    """A result that another run gave first is not stored again, but this run must still be able to report it."""
+    """A result that is held under another run's name is not stored again, but this run must be able to report it."""
     view = book.view()
     # A document lists its own results.
-    held = [
-        (result, one.id)
+    found = [
+        (result, view.find(one.id)[0].record)
         for result, one in zip(arrived, appended, strict=True)
-        if not (one.new or isinstance(one, StillVoid))
-        and result.run
-        and not result.claims
-        and view.find(one.id)[0].record.run != result.run
+        if not (one.new or isinstance(one, StillVoid)) and result.run and not result.claims
     ]
+    repeats = (pair for pair in found if _says_more(*pair))
     lines = []
-    for run, result in {result.run: result for result, _ in held}.items():
-        ids = sorted({id for other, id in held if other.run == run})
+    for (run, log), own in grouped(repeats, lambda pair: (pair[0].run, log_of(pair[0]))).items():
+        ids, result = sorted({held.id for _, held in own}), own[0][0]
         key = {"run": run, "version": digest_of(canonical_json(ids))[:12]}
-        if not view.state(Repeat, key).histories:
-            said = {name: getattr(result, name) for name in (*CLOCK_FIELDS, "source")}
-            lines.append({"type": "repeat", "depends_on": ids} | key | said)
+        if view.state(Repeat, key).histories:
+            continue
+        holders = [*(held for _, held in own), *(view.state(Repeat) if result.log_run else ())]
+        # To rename a log that is held is a decision, which counts from now.
+        is_renaming = (result.log_run or own[0][1].run == log) and log in map(log_of, holders)
+        said = (*_OF_ITS_LOG, *(() if is_renaming else CLOCK_FIELDS))
+        lines.append({"type": "repeat", "depends_on": ids} | key | {name: getattr(result, name) for name in said})
     return book.append(lines)
+
+
+def _says_more(result: Result, held: Result) -> bool:
+    """A log that a person has named keeps that name when it comes again with none."""
+    is_named_already = held.log_run and not result.log_run and log_of(held) == log_of(result)
+    return held.run != result.run and not is_named_already
 
 
 def take_cells(book: Ledger, appended: list[Appended], reason: str) -> list[Appended]:

@@ -15,7 +15,7 @@ from ledger.benchmarks.variants import Variant
 from ledger.core import View
 from ledger.errors import Refused, listing, suggestion
 from ledger.projections import Version
-from ledger.records import Event, record_time
+from ledger.records import Event, clocks, record_time
 
 LATEST, PREVIOUS = "latest", "previous"
 Claimant = Result | Repeat | Document
@@ -49,9 +49,11 @@ class _Log:
     @property
     def name(self) -> str:
         """The last name that a person gave, or else that of the first attempt."""
-        if given := [claim for claim in self.claims if getattr(claim.record, "log_run", None)]:
-            return str(max(given, key=lambda claim: claim.version.position).record.run)
-        return str(min(self.claims, key=lambda claim: (claim.started is None, claim.started or 0)).record.run)
+        claims = sorted(self.claims, key=lambda claim: claim.version.position)
+        # A correction repeats the name that its result had, and gives no new one.
+        if given := list(dict.fromkeys(claim.record.run for claim in claims if getattr(claim.record, "log_run", None))):
+            return str(given[-1])
+        return str(min(claims, key=lambda claim: (claim.started is None, claim.started or 0)).record.run)
 
     @cached_property
     def time(self) -> int:
@@ -92,6 +94,11 @@ class Run:
         self.former_names = {log.id for log in logs} | {str(claim.record.run) for claim in self._claims}
 
     @property
+    def time_text(self) -> str:
+        """Its start, to the second."""
+        return clocks.shortest(self.time - self.time % clocks.SECOND)
+
+    @cached_property
     def order(self) -> tuple[int, int, int]:
         """Starts are often dated to the second. Within one, the run that ended first comes first."""
         logged = (_logged(claim.record) for claim in self._claims if isinstance(claim.record, Result))

@@ -9,11 +9,10 @@ from ledger.benchmarks.matchups import Matchups, question_of
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Subset
-from ledger.benchmarks.run_index import LATEST, Run, Runs
-from ledger.benchmarks.variants import Variant
+from ledger.benchmarks.run_index import LATEST, PREVIOUS, Run, Runs
+from ledger.benchmarks.variants import Variant, model_label
 from ledger.core import View
-from ledger.errors import Refused
-from ledger.records import clocks
+from ledger.errors import Refused, listing
 
 
 class PairedRuns(NamedTuple):
@@ -46,7 +45,8 @@ def pair_runs(
     runs, filtered = Runs(view, models), models_in(options.where)
     run = runs.find(options.run or LATEST, model_names or filtered)
     ref = runs.find(ref_run, [ref_model] if ref_model else filtered, before=run)
-    if ref is run and not ref_model:
+    # With nothing newer than the reference, a job would pass by testing that against itself.
+    if ref is run and not ref_model and LATEST in (options.run or LATEST, ref_run):
         raise Refused(f"both names select the run {run.name}. `ledger runs DB` lists the others")
     cells, notes = cells_of_run(view, run, options.where, models)
     ref_cells, ref_notes = cells_of_run(view, ref, options.where, models)
@@ -57,14 +57,17 @@ def pair_runs(
     _match(matchups, cells, ref_cells, subset)
     answered = {pair[1] for pair in (*matchups.pairs, *(pair for pair, _ in matchups.unlike))}
     missing = [cell for cell in ref_cells if cell not in answered]
-    compared = f"Compared run {described(run)} with the reference {described(ref)}"
-    return PairedRuns(run, ref, cells, ref_cells, matchups, missing, [compared, *dict.fromkeys(notes + ref_notes)])
+    notes = [f"Compared run {described(run)} with the reference {described(ref)}", *dict.fromkeys(notes + ref_notes)]
+    between = [other.name for other in runs.all if ref.order < other.order < run.order]
+    if between and ref_run == PREVIOUS:
+        notes.append(f"Passed over, as of other models, settings or tasks: {listing(between, 5)}")
+    return PairedRuns(run, ref, cells, ref_cells, matchups, missing, notes)
 
 
 def described(run: Run) -> str:
     """A run's name, models and time."""
-    names = ", ".join(sorted({result.model for result in run.results}))
-    return f"{run.name} ({names}, {clocks.shortest(run.time - run.time % clocks.SECOND)})"
+    names = listing(sorted({model_label(result.model, result.revision) for result in run.results}), 5)
+    return f"{run.name} ({names}, {run.time_text})"
 
 
 def _of_models(cells: list[Cell], names: Sequence[str], models: Models) -> list[Cell]:

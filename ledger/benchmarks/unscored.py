@@ -14,12 +14,16 @@ def with_unscored(result: Result, items: Items) -> Result:
     count = (result.n_selected or 0) - len(items)
     if count <= 0:
         return replace(result, bounds=None)
+    return replace(result, n_unscored=count, bounds=None if items.shares else score_bounds(result, items))
+
+
+def score_bounds(result: Result, items: Items) -> tuple[float, float] | None:
+    """The least and the most that one item could score, where the value is their mean and that is known."""
     scores, top = items.scores or [], 100 if result.unit == "percent" else 1
     is_share = is_known_share(result.metric, result.filter) or set(scores) <= {0, top}
     lowest, highest = bounds = result.bounds or (0, top)
     is_bounded = (result.bounds or is_share) and all(lowest <= score <= highest for score in scores)
-    is_plain_mean = items.aggregation == "mean" and not items.shares
-    return replace(result, n_unscored=count, bounds=bounds if is_bounded and is_plain_mean else None)
+    return bounds if is_bounded and items.aggregation == "mean" else None
 
 
 def possible_values(result: Result) -> tuple[float, float] | tuple[None, None]:

@@ -10,6 +10,7 @@ from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of
 from ledger.benchmarks.directions import Directions, agreed
+from ledger.benchmarks.findings import Finding, finding_of, p_at_both_ends
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL
 from ledger.benchmarks.records import Contrast, Family, Member
@@ -22,9 +23,9 @@ from ledger.projections import Row
 from ledger.records import Review
 from ledger.stats import holm
 
-_ALPHA = 0.05
 _FIGURES = ("delta", "lower", "upper", "n", "p_raw")
 Verdict = Literal["withheld", "better", "worse", "inconclusive"]
+_VERDICTS: dict[Finding, Verdict] = {"better": "better", "worse": "worse", "no clear difference": "inconclusive"}
 
 
 class Judgement(Struct, frozen=True):
@@ -35,13 +36,15 @@ class Judgement(Struct, frozen=True):
     verdict: Verdict
     review: Literal["pending", "accepted", "rejected"]
     stale: bool
+    finding: Finding
 
 
 class _Adjusted(NamedTuple):
-    """`held_p` is what a verdict goes by: it holds at both ends of what unscored items allow."""
+    """`held_p` holds at both ends of what unscored items allow. `found_p` is 1 too where those ends are unknown."""
 
     p_holm: float | None
     held_p: float | None
+    found_p: float | None
     family_size: int
 
 
@@ -122,14 +125,15 @@ class Judge:
         judgements = []
         for contrast in contrasts:
             claims, stale = contrast.claims, not current and self.is_stale(contrast)
-            claimed = claims and _Adjusted(claims["p_holm"], claims["p_holm"], claims["family_size"])
-            p_holm, held_p, size = claimed or adjusted[_hypothesis(contrast)]
+            claimed = claims and _Adjusted(claims["p_holm"], claims["p_holm"], claims["p_holm"], claims["family_size"])
+            p_holm, held_p, found_p, size = claimed or adjusted[_hypothesis(contrast)]
             review = self.reviews.get(contrast.id)
             status = review.decision if review else claims["review"]["status"] if claims else "pending"
             verdict: Verdict = "withheld"
             if status == "accepted" and not stale:
                 verdict = claims["verdict"] if claims and not review else self._verdict(contrast, held_p)
-            judgements.append(Judgement(p_holm, size, verdict, status, stale))
+            finding = finding_of(contrast.delta, found_p, self._direction(contrast))
+            judgements.append(Judgement(p_holm, size, verdict, status, stale, finding))
         return judgements
 
     def _adjusted(self, contrasts: Sequence[Contrast]) -> dict[Hashable, _Adjusted]:
@@ -146,21 +150,20 @@ class Judge:
                     size += not any(_is_member(test, one, family, self.models) for test in members)
             raw = [1.0 if test.p_raw is None else test.p_raw for test in members]
             worst = [test.p_worst or p for test, p in zip(members, raw, strict=True)]
-            for test, *p_values in zip(members, holm(raw, size), holm(worst, size), strict=True):
-                p_holm, held_p = (None, None) if test.p_raw is None else p_values
-                adjusted[_hypothesis(test)] = _Adjusted(p_holm, held_p, size)
+            found = list(map(p_at_both_ends, members))
+            for test, *p_values in zip(members, holm(raw, size), holm(worst, size), holm(found, size), strict=True):
+                p_holm, held_p, found_p = (None, None, None) if test.p_raw is None else p_values
+                adjusted[_hypothesis(test)] = _Adjusted(p_holm, held_p, found_p, size)
         return adjusted
 
     def _verdict(self, contrast: Contrast, p_holm: float | None) -> Verdict:
-        if p_holm is None or contrast.delta is None or contrast.p_raw is None:
-            return "withheld"
-        if p_holm > _ALPHA or contrast.delta == 0:
-            return "inconclusive"
-        results = [self.holders[fingerprint] for fingerprint in contrast.results if fingerprint in self.holders]
-        higher_is_better = agreed(map(self._directions.of, results)) if results else contrast.higher_is_better
-        if higher_is_better is None:
-            return "withheld"
-        return "better" if (contrast.delta > 0) == higher_is_better else "worse"
+        finding = finding_of(contrast.delta, None if contrast.p_raw is None else p_holm, self._direction(contrast))
+        return _VERDICTS.get(finding, "withheld")
+
+    def _direction(self, contrast: Contrast) -> bool | None:
+        """One that is not recorded was computed in this view, and has its direction."""
+        results = [self.holders[one] for one in contrast.results if contrast.id and one in self.holders]
+        return agreed(map(self._directions.of, results)) if results else contrast.higher_is_better
 
     @cached_property
     def _directions(self) -> Directions:

@@ -17,7 +17,7 @@ from ledger.tables import write
 
 FORMATS = ("table", "json", "jsonl", "csv")
 _LINE_FORMATS = ("jsonl", "csv", "tsv")
-_BY_EXTENSION = {".txt": "table", ".ndjson": "jsonl", ".gv": "dot"}
+_BY_EXTENSION = {".txt": "table", ".ndjson": "jsonl", ".gv": "dot", ".md": "markdown"}
 _MOST_APPENDED_IN_TABLE = 20
 _WIDTH_OFF_SCREEN, _LEAST_WIDTH = 120, 40
 

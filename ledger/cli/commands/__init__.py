@@ -21,6 +21,7 @@ SECTIONS = {
         "calibration": ("score", "Show how often outcomes fell where forecasts said they would."),
     },
     "Benchmarks": {
+        "runs": ("runs", "List the runs, with what tells them apart."),
         "leaderboard": ("benchmarks", "Show each model's result on each task, with intervals."),
         "compare": ("benchmarks", "Test the differences between models on the same items or cases."),
         "items": ("items", "Read items and answers, those that flipped, or the likely wrong labels."),

@@ -12,10 +12,12 @@ from ledger.benchmarks import (
     alias,
     contamination,
     hits_and_findings,
+    markdown_summary,
     record_contrasts,
     scan_corpus,
     set_direction,
     sheets_of,
+    summary_table,
 )
 from ledger.cli.options import (
     PATH,
@@ -29,13 +31,14 @@ from ledger.cli.options import (
 from ledger.cli.output import Output, say, say_appended
 from ledger.comparisons import compare, is_of_forecasts, leaderboard, options_to_record
 from ledger.core import Answer, Ledger, View
-from ledger.errors import needs_the_file
+from ledger.errors import CheckFailed, needs_the_file
 from ledger.options import Distant
-from ledger.tables import fitted_lines, folded_text
+from ledger.tables import fitted_lines, folded_text, markdown_table
 
 _CONTRAST_DETAILS = (
     *("review", "setup", "setup_ref", "method", "higher_is_better", "position"),
     *("revision", "revision_ref", "variant", "variant_ref", "label", "label_ref"),
+    *("value", "value_ref", "run", "run_ref"),
 )
 _IF_THEY_VARY = ("subset", "shots", "limit", "protocol", "kind")
 _SCAN_DETAILS = (
@@ -84,7 +87,7 @@ def leaderboard_command(view: View, output: Output, **options: Any) -> None:
         output.answer(standings)
 
 
-@read_command(compare)
+@read_command(compare, formats=["markdown"])
 @click.argument("more_models", metavar="", nargs=-1)
 @click.option("--record", is_flag=True, help="Append the contrasts, so that they can be reviewed.")
 @writing_options
@@ -99,9 +102,12 @@ def compare_command(
     the contrasts recorded before. Only --record writes anything. Results of unlike setups are listed as
     not comparable, unless --across names the settings that differ.
 
+    With --ref-run it contrasts two runs, and with --fail-if-worse it exits 1 unless the gate passes.
+
     \b
     Example:
       ledger compare evals.db --ref example/small --where metric=acc
+      ledger compare evals.db --run latest --ref-run previous --format markdown
     """
     if more_models and "models" not in options:
         raise click.UsageError(f"{more_models[0]}: name models with --model or --ref")
@@ -111,11 +117,20 @@ def compare_command(
             answer = record_contrasts(book, dry_run=dry_run, **options_to_record(view, options))
     else:
         answer = compare(view, **options)
-    if is_of_forecasts(answer):
+    if output.format == "markdown":
+        with output.stream() as out:
+            out.write(markdown_table(*answer.table()) if is_of_forecasts(answer) else markdown_summary(answer))
+        output.closing(answer)
+    elif is_of_forecasts(answer):
         output.answer(answer, ["higher_is_better", "block"])
-        return
-    hidden = [name for name in _IF_THEY_VARY if len({getattr(row, name) for row in answer}) < 2]
-    output.answer(_labelled(answer, output), [*_CONTRAST_DETAILS, *hidden])
+    elif output.format == "table" and "ref_run" in options:
+        output.rows(*summary_table(answer))
+        output.closing(answer)
+    else:
+        hidden = [name for name in _IF_THEY_VARY if len({getattr(row, name) for row in answer}) < 2]
+        output.answer(_labelled(answer, output), [*_CONTRAST_DETAILS, *hidden])
+    if options.get("fail_if_worse") and answer[0].gate != "passed":
+        raise CheckFailed("the regression gate failed")
 
 
 @read_command(contamination)

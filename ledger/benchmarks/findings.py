@@ -1,0 +1,86 @@
+"""What a contrast found, in plain words, and the smallest change that its items could have shown."""
+
+import math
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from ledger.benchmarks.items import FROM_LABELS, Items
+from ledger.benchmarks.records import Contrast
+
+ALPHA = 0.05
+NORMAL_95 = 1.959963984540054
+# `higher` and `lower` are for a metric whose direction is unknown. The last four have no test.
+Finding = Literal[
+    "better", "worse", "higher", "lower", "no clear difference", "not comparable", "missing", "failed", "not tested"
+]
+
+
+def finding_of(delta: float | None, p_holm: float | None, higher_is_better: bool | None) -> Finding:
+    """`p_holm` must hold at both ends of what unscored items allow."""
+    if delta is None or p_holm is None:
+        return "not tested"
+    if p_holm > ALPHA or delta == 0:
+        return "no clear difference"
+    if higher_is_better is None:
+        return "higher" if delta > 0 else "lower"
+    return "better" if (delta > 0) == higher_is_better else "worse"
+
+
+def p_at_both_ends(contrast: Contrast) -> float:
+    """The p-value that a finding goes by. Unscored items with no known bounds could undo any difference."""
+    if contrast.p_worst is not None:
+        return contrast.p_worst
+    is_unbounded = any(flag.startswith("unscored:") for flag in (contrast.flags or "").split(","))
+    return 1.0 if is_unbounded or contrast.p_raw is None else contrast.p_raw
+
+
+def spread_of(lower: float | None, upper: float | None) -> float | None:
+    """The standard error that a 95% interval stands for."""
+    return None if lower is None or upper is None else (upper - lower) / (2 * NORMAL_95)
+
+
+def normal_p(distance: float, spread: float) -> float:
+    """The two-sided p-value of an estimate that lies this far from the hypothesis."""
+    return math.erfc(abs(distance) / spread / math.sqrt(2)) if spread else float(distance == 0)
+
+
+class Grain(NamedTuple):
+    """How many items or clusters can change by themselves, and the least by which one item's score does."""
+
+    units: int
+    step: float
+
+
+def grain_of(items: Items, unit: str) -> Grain:
+    units = len(set(items.clusters)) if items.clusters else len(items)
+    top = 100 if unit == "percent" else 1
+    if items.aggregation != "mean":
+        return Grain(units, top if items.aggregation in FROM_LABELS else 0)
+    gaps = (upper - lower for lower, upper in pairwise(sorted(set(items.scores or ()))))
+    return Grain(units, min(gaps, default=top))
+
+
+def detectable(contrast: Contrast, grains: list[Grain], family_size: int) -> float | None:
+    """About the smallest `delta` that would have been a finding, were it the only one in its family.
+
+    None if there is no test, or if the items are so few that no change could have been. No `grains` means no items.
+    """
+    from statistics import NormalDist
+
+    spread = spread_of(contrast.lower, contrast.upper)
+    if spread is None or contrast.delta is None:
+        return None
+    level = ALPHA / max(family_size, 1)
+    z = NormalDist().inv_cdf(1 - level / 2)
+    if not grains:
+        return z * spread
+    units = min(contrast.n or 0, *(grain.units for grain in grains))
+    # Where no item has changed the interval has no width, and yet this many would have to change, all in one way.
+    fewest = math.ceil(math.log2(2 / level))
+    if units < fewest:
+        return None
+    step = min(grain.step for grain in grains) / units
+    # A permutation's spread includes the difference itself, which matters where there are few units.
+    noise = z * spread / math.sqrt(max(1 - z**2 / units, 1 / units)) + step
+    ends = (end for end in (contrast.delta_low, contrast.delta_high) if end is not None)
+    return max(noise, fewest * step) + max((abs(end - contrast.delta) for end in ends), default=0)

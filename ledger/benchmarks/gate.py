@@ -1,0 +1,111 @@
+"""The regression gate: which of two runs' contrasts stop it, and why. What cannot be tested is never a pass."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ledger.benchmarks.cells import Cell
+from ledger.benchmarks.findings import ALPHA, normal_p, spread_of
+from ledger.benchmarks.items import Items
+from ledger.benchmarks.pairing import matching_rows
+from ledger.benchmarks.run_contrasts import RunContrast
+from ledger.benchmarks.unscored import score_bounds
+from ledger.errors import counted
+
+
+class Change(NamedTuple):
+    """A difference, with its standard error and its p-value against no difference."""
+
+    delta: float
+    spread: float
+    p: float
+
+    def p_beyond(self, margin: float) -> float:
+        """Against a true difference of at most `margin`. With few items the exact test is the stricter of the two."""
+        if abs(self.delta) <= margin:
+            return 1.0
+        return max(self.p, normal_p(abs(self.delta) - margin, self.spread)) if margin else self.p
+
+
+def falls(changes: Sequence[Change | None], directions: Sequence[bool | None], margin: float) -> list[bool]:
+    """Which are worse by more than the margin, after Holm's adjustment over those that have a test."""
+    from ledger.stats import holm
+
+    p_values = [change.p_beyond(margin) if change else 1.0 for change in changes]
+    size = sum(change is not None for change in changes)
+    tested = [at for at, change in enumerate(changes) if change]
+    adjusted = dict(zip(tested, holm([p_values[at] for at in tested], size), strict=True))
+    return [
+        change is not None and adjusted[at] <= ALPHA and higher_is_better == (change.delta < 0)
+        for at, (change, higher_is_better) in enumerate(zip(changes, directions, strict=True))
+    ]
+
+
+def gate_causes(rows: Sequence[RunContrast], margin: float) -> list[str | None]:
+    """For each contrast, why it stops the gate, or None if it does not."""
+    directions = [row.contrast.higher_is_better for row in rows]
+    seen = list(map(_change, rows))
+    gaps = [_gap(row) for row in rows]
+    filled = iter(_changes([(gap.filled, gap.ref) for gap in gaps if gap and gap.filled]))
+    at_worst = [next(filled) if gap and gap.filled else change for gap, change in zip(gaps, seen, strict=True)]
+    outcomes = zip(rows, gaps, falls(seen, directions, margin), falls(at_worst, directions, margin), strict=True)
+    return [_cause(*outcome, margin) for outcome in outcomes]
+
+
+class _Gap(NamedTuple):
+    """How many of the reference's items the run has no score for, and its items if it had got the worst on those."""
+
+    size: int
+    filled: Items | None
+    ref: Items
+
+
+def _cause(row: RunContrast, gap: _Gap | None, fell: bool, may_have_fallen: bool, margin: float) -> str | None:
+    contrast = row.contrast
+    if fell:
+        return f"worse by more than {margin:g}" if margin else "worse"
+    if gap and (may_have_fallen or not gap.filled):
+        return f"no score for {counted(gap.size, 'item')} of the reference, which could hide a fall"
+    # A figure that has not moved is no worse, whichever way is better and however it would be tested.
+    if contrast.delta == 0:
+        return None
+    if row.lack:
+        return row.lack
+    return "direction unknown" if contrast.higher_is_better is None else None
+
+
+def _change(row: RunContrast) -> Change | None:
+    contrast = row.contrast
+    if contrast.delta is None or contrast.p_raw is None:
+        return None
+    return Change(contrast.delta, spread_of(contrast.lower, contrast.upper) or 0, contrast.p_raw)
+
+
+def _gap(row: RunContrast) -> _Gap | None:
+    """Whether the items erred, were cut off by a limit or have changed, the run has not shown that it answers them."""
+    if row.cell is None or row.contrast.n is None or row.contrast.n == len(row.ref.items):
+        return None
+    rows, ref_rows, _ = matching_rows(row.cell, row.ref)
+    if not (size := len(row.ref.items) - len(ref_rows)):
+        return None
+    worst, theirs = _worst_score(row.cell, row.ref, row.contrast.higher_is_better), row.ref.items
+    if worst is None:
+        return _Gap(size, None, theirs)
+    scores = row.cell.items.scores or []
+    own = {ref_row: scores[at] for at, ref_row in zip(rows, ref_rows, strict=True)}
+    return _Gap(size, replace(theirs, scores=[own.get(at, worst) for at in range(len(theirs))]), theirs)
+
+
+def _worst_score(cell: Cell, ref: Cell, higher_is_better: bool | None) -> float | None:
+    ours, theirs = (score_bounds(side.result, side.items) for side in (cell, ref))
+    if ours is None or theirs is None or higher_is_better is None:
+        return None
+    return min(*ours, *theirs) if higher_is_better else max(*ours, *theirs)
+
+
+def _changes(pairs: Sequence[tuple[Items, Items]]) -> list[Change]:
+    from ledger.benchmarks.estimates import estimate_differences
+
+    found = estimate_differences(pairs, far_tail=True)
+    return [Change(one.value, spread_of(one.lower, one.upper) or 0, 1.0 if one.p is None else one.p) for one in found]
