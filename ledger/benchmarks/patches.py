@@ -10,7 +10,7 @@ from ledger.benchmarks.items import ItemText, Label, label_text
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.result import Result, is_metric
 from ledger.benchmarks.variants import Variant, selected
-from ledger.errors import Refused, listing
+from ledger.errors import Refused, from_artifact, listing
 
 
 class Change(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -86,7 +86,8 @@ class Target(Struct, frozen=True, omit_defaults=True):
             return other.label_of(other.text_of(given) or "")
         label = other.label_of((is_place and self.item.text_of(given)) or given)
         if label is None:
-            raise Refused(f"{given!r} is none of its choices: {listing(other.content.choices, 9, '; ')}")
+            choices = from_artifact(listing(other.content.choices, 9, "; "))
+            raise Refused(f"{given!r} is none of its choices: {choices}")
         return label
 
     def _without_choices(self, given: str, other: Identity) -> Label:
