@@ -7,6 +7,8 @@ import pytest
 from filelock import FileLock
 
 from ledger import Ledger, import_files
+from ledger.demo.story import DATA
+from ledger.exchange import clone_of, tracked
 from tests.support import ROOT, SHARED, Clock
 
 FIRST_RELEASE = "1f67f82"
@@ -14,6 +16,15 @@ FIRST_RELEASE = "1f67f82"
 # Parallel workers already fill the cores, and on small inputs more threads only cost time.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def examples_have_no_history():
+    """The example results are tracked files, and no test may depend on this project's own commits."""
+    examples = DATA.resolve()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tracked, "clone_of", lambda folder: None if folder.is_relative_to(examples) else clone_of(folder))
+        yield
 
 
 @pytest.fixture

@@ -8,9 +8,11 @@ import subprocess
 
 import pytest
 
-from ledger import PartlyRefused, import_files
+from ledger import Ledger, PartlyRefused, import_files
 from ledger.web.uploads import import_upload, packed
 from tests.adapters import harness_output
+from tests.adapters.test_bench50 import story as story
+from tests.adapters.test_inspect import log_of
 from tests.support import ROOT
 
 
@@ -212,3 +214,23 @@ def test_the_history_is_sent_to_a_server(book, repo, path):
             report = import_upload(book, archive, most_bytes=10**7)
         assert (bool(report.appended), report.refused) == (is_first, [])
     assert (values(book, 1), values(book)) == ({"a": [1]}, {"a": [2]})
+
+
+def test_an_inspect_log_can_be_edited_and_put_back(book, repo):
+    for month, marks in ((2, "CCII"), (4, "CCCI"), (6, "CCII")):
+        repo.commit(month, {"log.json": json.dumps(log_of(marks))})
+    import_files(book, repo.top)
+    seen = [[result.value for result in results(book, month)] for month in (1, 3, 5, 6, None)]
+    assert seen == [[0.5], [0.5], [0.75], [0.5], [0.5]]
+
+
+def test_a_document_goes_and_comes_back_with_its_contrasts(book, repo, story, tmp_path):
+    for month, text in enumerate((json.dumps(story), None, json.dumps(story), json.dumps(story, indent=1)), 1):
+        repo.commit(month, {"r.json": text})
+    with Ledger(tmp_path / "other.db") as other:
+        import_files(other, repo.top)
+        for month, count in enumerate((1, 0, 1, 1), 1):
+            view = other.view(f"2026-{month:02}-20")
+            assert len(view.state("document")) == count
+            assert len(view.state("contrast")) == count * len(story["contrasts"])
+            assert len(view.state("result")) == count * len(story["observations"])
