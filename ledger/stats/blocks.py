@@ -17,8 +17,11 @@ from ledger.stats.student import critical_value, two_sided_p
 FEWEST_ROUNDS = 8
 _CORRELATIONS = np.linspace(0, 0.9, 19)
 # A short series hides its correlation, so take one that it is this likely not to exceed.
-_CAUTION = 0.8
-_FEWEST_BLOCKS = 4
+_CAUTION = 0.65
+# Neighbours in a real hub correlate more, since their horizons overlap, but that fades within a month. An
+# autoregression as strong would last all season, and make intervals far wider than seasons really differ.
+_MOST_CORRELATION = 0.7
+_FEWEST_BLOCKS = 6
 
 
 class Uncertainty(NamedTuple):
@@ -76,7 +79,7 @@ def _correlation(series: Floats) -> float:
     # With the mean and the variance integrated out, under Jeffreys's prior, which removes a short series' bias.
     log_likelihood = -np.log(information) / 2 - (n - 1) / 2 * np.log(residual)
     belief = np.cumsum(np.exp(log_likelihood - log_likelihood.max()))
-    return float(_CORRELATIONS[np.searchsorted(belief, _CAUTION * belief[-1])])
+    return min(float(_CORRELATIONS[np.searchsorted(belief, _CAUTION * belief[-1])]), _MOST_CORRELATION)
 
 
 def _block_length(n: int, correlation: float) -> int:

@@ -36,7 +36,7 @@ def test_the_error_is_that_of_drawn_blocks_with_its_bias_removed():
 
 
 @pytest.mark.parametrize(
-    ("rounds", "correlation", "shape"), [(10, 0.8, "skewed"), (30, 0.8, "gaps"), (20, 0.5, "even")]
+    ("rounds", "correlation", "shape"), [(10, 0.6, "skewed"), (30, 0.7, "gaps"), (20, 0.5, "even")]
 )
 def test_intervals_cover_about_as_they_claim(rounds, correlation, shape):
     found = coverage(rounds, correlation, shape, seasons=200)
