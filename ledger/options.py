@@ -102,8 +102,10 @@ class Option(Struct, frozen=True, kw_only=True):
         name = spelled(self.name, self.public)
         if self.choices and value not in self.choices:
             raise BadUsage(f"{name}: {value!r} is not one of {listing(self.choices)}")
+        # msgspec reads numbers as JSON writes them, which `.5` is not.
+        is_short = self.kind == "number" and isinstance(value, str) and value.startswith(".")
         try:
-            return msgspec.convert(value, self.shape, strict=False)
+            return msgspec.convert(f"0{value}" if is_short else value, self.shape, strict=False)
         except msgspec.ValidationError as error:
             raise BadUsage(f"{name}: {value!r} does not fit. {error}") from None
 
@@ -143,7 +145,9 @@ def _option(field: structs.FieldInfo) -> Option:
 def _kind_of(base: object) -> Kind:
     if base in (Sequence, list, tuple, set, frozenset):
         return "names"
-    return "flag" if base is bool else "number" if base is int else "choice" if base is Literal else "text"
+    if base in (int, float):
+        return "number"
+    return "flag" if base is bool else "choice" if base is Literal else "text"
 
 
 class Options(Struct, frozen=True):
@@ -159,8 +163,8 @@ class Options(Struct, frozen=True):
             if option.kind == "names":
                 structs.force_setattr(self, name, tuple(comma_list(value)))
             elif option.kind in ("choice", "number"):
-                # numpy's integers are not `int`.
-                plain = value.__index__() if hasattr(value, "__index__") else value
+                # numpy's numbers are not `int` or `float`.
+                plain = value.item() if hasattr(value, "item") else value
                 structs.force_setattr(self, name, option.converted(plain))
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ledger.asof import Conditions, coded, conditions_of, distinct, joined, meeting
 from ledger.core import View
 from ledger.errors import BadUsage, suggestion
-from ledger.options import options_of, spelled
+from ledger.options import spelled
 from ledger.projections import Row
 from ledger.records import written
 from ledger.scoring.cutoffs import as_claimed, by_then
@@ -124,8 +124,6 @@ def scored(
     A `baseline` takes part however few cases it submitted.
     """
     tasks = tasks_of(view)
-    if options.min_share is not None:
-        options_of(ScoringOptions)["min_share"].converted(options.min_share)
     rules = Rules(tasks, scale_named(options.transform), coverage)
     # An evaluation set rests on what all the models submitted.
     compared = compared or options.last_rounds is not None or options.min_share is not None
