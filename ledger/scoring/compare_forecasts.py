@@ -71,6 +71,11 @@ def compare_forecasts(view: View, options: ForecastCompareOptions) -> Answer[For
     notes = [*found.notes, *disclaimer_notes(view, (row.task for row in rows))]
     if short := sum(row.flags == "few_rounds" for row in rows):
         notes.append(f"{TOO_FEW_ROUNDS}, so there is none, and no test, in {counted(short, 'row')}")
+    if split := sum(row.flags == "intervals_disagree" for row in rows):
+        notes.append(
+            f"In {counted(split, 'row')}, only one of the two intervals excludes equal scores. The p-values test the "
+            "ratio, since the size of a difference also rises and falls with the season"
+        )
     if not rows:
         notes.append("No two of these models have scored forecasts of one task and output type")
     fields = ForecastContrast.__struct_fields__
@@ -104,9 +109,21 @@ def _contrast(ours: dict[str, Any], theirs: dict[str, Any], metric: str, paired:
         n=paired.n,
         rounds=paired.rounds,
         p_raw=paired.p,
-        flags="no_shared_cases" if not paired.n else "few_rounds" if paired.rounds < FEWEST_ROUNDS else None,
+        flags=_flag(paired),
         value=paired.mean,
         value_ref=paired.mean_ref,
         block=paired.block,
         higher_is_better=metric in HIGHER_IS_BETTER,
     )
+
+
+def _flag(paired: Paired) -> str | None:
+    if not paired.n:
+        return "no_shared_cases"
+    if paired.rounds < FEWEST_ROUNDS:
+        return "few_rounds"
+    if paired.interval and paired.ratio_interval:
+        (lower, upper), (ratio_lower, ratio_upper) = paired.interval, paired.ratio_interval
+        if (lower <= 0 <= upper) != (ratio_lower <= 1 <= ratio_upper):
+            return "intervals_disagree"
+    return None

@@ -16,11 +16,11 @@ from ledger.scoring.disclaimers import disclaimer_notes
 from ledger.scoring.metrics import METRICS, ON_A_SCALE, SET_APART, USUAL_COVERAGE
 from ledger.scoring.options import GroupOptions, ScoreOptions, Truth
 from ledger.scoring.pairs import IS_LATE, NOT_SCORED, STATUS
-from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, METRIC, PRIMARY, SCOPE, SHOWN, Scored, check_baseline, scored
-from ledger.scoring.standings import ranks_of, scored_by_round
+from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, METRIC, PRIMARY, SCOPE, SHOWN, Scored, scored
+from ledger.scoring.standings import Rank, ranks_of, scored_by_round
 from ledger.scoring.timeliness import UNVERIFIED
 from ledger.scoring.truth import BY_ORACLE, IN_OTHER
-from ledger.stats import Floats, relative_skill
+from ledger.stats import Floats
 from ledger.tables import twin_notes
 
 UNSCORED = (*NOT_SCORED, *SET_APART, "late", "unverified", "pending_in_other")
@@ -127,8 +127,7 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
     """The entries that are shown. In each scope the best comes first, and those with no figure last."""
     notes = list(found.notes)
     table = _means(found).hstack(found.entries.select(ENTRY, SCOPE, SHOWN, "task", "output_type", metric=METRIC))
-    skill = _with_intervals if options.intervals else _relative_skill
-    table = _in_order(table.with_columns(skill(view, found, options.baseline, notes))).filter(SHOWN)
+    table = _in_order(table.hstack(_standings(view, found, options, notes))).filter(SHOWN)
     of_hubs = [task.task for task in found.rules.tasks.values() if task.case_fields]
     has_series = pl.col("task").is_in(of_hubs) | (options.truth is not None)
     scale = found.rules.scale
@@ -204,41 +203,22 @@ def _means(found: Scored) -> pl.DataFrame:
     )
 
 
-def _relative_skill(view: View, found: Scored, baseline: str | None, notes: list[str]) -> pl.Series:
-    skill = np.full(found.entries.height, np.nan)
-    if baseline is not None and baseline not in found.entries["model"]:
-        check_baseline(view, baseline)
-        notes.append(f"The baseline, {baseline}, has no prediction among these, so there is no relative skill")
-    elif baseline is not None:
-        is_baseline, has_scores = (found.entries["model"] == baseline).to_numpy(), np.zeros(len(skill), dtype=bool)
-        for contest in found.contests():
-            has_scores[contest.entries] = True
-            if (at := np.flatnonzero(is_baseline[contest.entries])).size == 1:
-                skill[contest.entries] = relative_skill(contest.scores, int(at[0]))
-        if (unlinked := found.entries.filter(has_scores & np.isnan(skill), SHOWN)).height:
-            models = listing(unlinked["model"].unique().sort().to_list())
-            rows = counted(unlinked.height, "row")
-            notes.append(f"Relative skill is empty in {rows} that no shared cases link to the baseline: {models}")
-    return pl.Series("relative_skill", skill, nan_to_null=True)
-
-
-def _with_intervals(view: View, found: Scored, baseline: str | None, notes: list[str]) -> pl.DataFrame:
-    ranks, remarks = ranks_of(view, found, baseline, intervals=True)
-    notes += remarks
-    # A rank here comes only with relative skill.
+def _standings(view: View, found: Scored, options: ScoreOptions, notes: list[str]) -> pl.DataFrame:
+    """Only relative skill gives a rank, since mean scores may rest on different cases."""
+    ranks: dict[int, Rank] = {}
+    if options.baseline is not None or options.intervals:
+        ranks, remarks = ranks_of(view, found, options.baseline, intervals=options.intervals)
+        notes += remarks
     ranked = {entry: rank for entry, rank in ranks.items() if rank.relative_skill is not None}
-    types = {"relative_skill": pl.Float64} | _INTERVALS
+    types = {"relative_skill": pl.Float64, "rank": pl.Int64} | _INTERVALS
     columns = {name: [getattr(ranked.get(entry), name, None) for entry in found.entries[ENTRY]] for name in types}
     return pl.DataFrame(columns, types)
 
 
 def _in_order(table: pl.DataFrame) -> pl.DataFrame:
-    """With `rank`, which only relative skill gives: mean scores may rest on different cases."""
     sign = pl.when(pl.col("metric").is_in(HIGHER_IS_BETTER)).then(-1).otherwise(1)
     mean = pl.coalesce(pl.when(pl.col("metric") == name).then(name) for name in PRIMARY)
-    # Equal models differ in the last digits, by the order in which their ratios were summed.
-    rank = (sign * pl.col("relative_skill").round_sig_figs(12)).rank("min").over(SCOPE).cast(pl.Int64)
-    return table.with_columns(rank=rank).sort(SCOPE, "rank", sign * mean, ENTRY, nulls_last=True)
+    return table.sort(SCOPE, "rank", sign * mean, ENTRY, nulls_last=True)
 
 
 def _truth_notes(scores: pl.DataFrame) -> Iterator[str]:

@@ -86,8 +86,10 @@ def forecast_contests(view: View, found: Scored) -> Iterator[Contest]:
 def ranks_of(view: View, found: Scored, baseline: str | None, *, intervals: bool) -> tuple[dict[int, Rank], list[str]]:
     """The rank of each entry that is shown and has scores, each scope's best first; and notes."""
     models, shown = found.entries["model"].to_numpy(), found.entries[SHOWN].to_numpy()
+    notes = []
     if baseline is not None and baseline not in models:
         check_baseline(view, baseline)
+        notes.append(f"The baseline, {baseline}, has no prediction among these, so there is no relative skill")
     ranks: dict[int, Rank] = {}
     unscaled = set()
     for contest in forecast_contests(view, found):
@@ -102,15 +104,15 @@ def ranks_of(view: View, found: Scored, baseline: str | None, *, intervals: bool
             unscaled |= {found.entries["task"][entry] for entry in listed}
             listed = {entry: replace(rank, **_NO_SKILL) for entry, rank in listed.items()}
         ranks |= listed
-    notes = []
     if ranks and baseline is None:
         notes.append(
             "Ranked by relative skill on shared cases, where the field has 1. --baseline names a model for that"
         )
-    if unscaled:
-        notes.append(f"Ranked without the baseline, which has no scores of its own there: {listing(sorted(unscaled))}")
+    if unscaled and baseline in models:
+        notes.append(f"There is no relative skill where the baseline has no scores: {listing(sorted(unscaled))}")
     if apart := {models[entry] for entry, rank in ranks.items() if rank.rank is None}:
-        notes.append(f"Not ranked, since no shared cases give a ratio to the others: {listing(sorted(apart))}")
+        others = "the others" if baseline is None else "the baseline"
+        notes.append(f"Not ranked, since no shared cases link them to {others}: {listing(sorted(apart))}")
     if short := sum(rank.rounds is not None and rank.rounds < FEWEST_ROUNDS for rank in ranks.values()):
         notes.append(f"{TOO_FEW_ROUNDS}, so there is none in {counted(short, 'row')}")
     return ranks, notes
@@ -128,8 +130,10 @@ def _ranks(contest: Contest, baseline: int | None, rounds: Counts | None) -> lis
     linked = np.flatnonzero(linked_to(int(counts.argmax()) if baseline is None else baseline, shared > 0))
     logs = log_skills(totals, shared)[linked]
     baseline = None if baseline is None else int(np.searchsorted(linked, baseline))
+    unit = 0 if baseline is None else logs[baseline]
     with np.errstate(invalid="ignore"):
-        skills = np.exp(logs - (0 if baseline is None else logs[baseline]))
+        # A baseline that is perfect, or infinitely bad, still equals itself.
+        skills = np.where(logs == unit, 1, np.exp(logs - unit))
     # So that models with the same scores tie, whatever order their sums were added in.
     order = np.round(sign * logs, 10)
     for at, model in enumerate(linked):

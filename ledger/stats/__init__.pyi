@@ -19,7 +19,6 @@ from .scores import (
     linked_to as linked_to,
     log_skills as log_skills,
     pair_totals as pair_totals,
-    relative_skill as relative_skill,
 )
 from .student import two_sided_p as two_sided_p
 from .tokens import (

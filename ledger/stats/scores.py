@@ -124,18 +124,6 @@ def pit_at_or_below(low: Floats, high: Floats, edges: Floats) -> Floats:
         return np.where(width > 0, np.clip(past / width, 0, 1), past >= 0)
 
 
-def relative_skill(scores: Floats, baseline: int) -> Floats:
-    """Pairwise relative skill (Cramer et al. 2022), from a row of scores for each model, NaN where it has none.
-
-    Two models are compared on the cases that both have. A model's skill is the geometric mean of its ratios,
-    its own included, over that of the baseline. It is NaN unless a chain of shared cases leads to the baseline.
-    """
-    totals, shared = pair_totals(scores)
-    logs = log_skills(totals, shared)
-    with np.errstate(invalid="ignore"):
-        return np.where(linked_to(baseline, shared > 0), np.exp(logs - logs[baseline]), np.nan)
-
-
 def pair_totals(scores: Floats) -> tuple[Floats, Floats]:
     """For each model and each other one, its total score on the cases that they share, and how many those are."""
     present = (~np.isnan(scores)).astype(np.float64)
@@ -147,7 +135,10 @@ def pair_totals(scores: Floats) -> tuple[Floats, Floats]:
 
 
 def log_skills(totals: Floats, shared: Floats) -> Floats:
-    """Each model's mean log ratio to those that it shares cases with, from `pair_totals`."""
+    """The logarithm of pairwise relative skill (Cramer et al. 2022), from `pair_totals`.
+
+    It is each model's mean log ratio to those that it shares cases with, itself included.
+    """
     # A perfect or infinite score has no finite ratio to another, so such a pair counts only for the model that has it.
     is_extreme = (totals == 0) | np.isinf(totals)
     compared = (shared > 0) & (is_extreme | ~is_extreme.T)

@@ -168,3 +168,29 @@ def test_ranks_under_first_and_latest_outcomes(book):
     assert ranks(book.view()) == [("high", 2, 1, 9), ("low", 1, 2, 1)]
     book.append(outcome(99, day(0), day(30), type="oracle"))
     assert ranks(book.view(day(1))) == [("low", 1, 1, 1), ("high", 2, 2, 9)]
+
+
+def test_a_test_that_the_difference_does_not_bear_out_is_flagged(book):
+    """One model always errs half as much as the other, in a season with a sharp peak."""
+    generator = np.random.default_rng(1)
+    for week in range(20):
+        size, case = 1 + 1000 * np.exp(-abs(week - 10)), {"week": day(week)}
+        book.append(outcome(0, case=case))
+        for model, factor in {"base": 1, "half": 0.5}.items():
+            book.append(prediction(model, case=case, value=float(size * factor * generator.uniform(0.99, 1.01))))
+    found = compare(book.view(), ref="base")
+    assert (found[0].p_raw < 0.05, found[0].upper > 0, found[0].flags) == (True, True, "intervals_disagree")
+    assert "p-values test the ratio" in found.notes[-1]
+
+
+def test_score_and_the_leaderboard_agree_against_a_perfect_baseline(book):
+    book.append([outcome(0), *(prediction(model, value=error) for model, error in {"base": 0, "a": 1, "b": 2}.items())])
+    for read in (score, leaderboard):
+        rows = [(row.model, row.rank, row.relative_skill) for row in read(book.view(), baseline="base")]
+        assert rows == [("base", 1, 1), ("a", 2, np.inf), ("b", 3, np.inf)]
+
+
+def test_a_share_may_start_with_its_point(book, errors):
+    rows = run_rows("score", book.path, "--min-share", ".5")
+    assert {row["model"] for row in rows} == set(ERRORS)
+    assert len(score(book.view(), min_share=np.float32(0.5))) == len(ERRORS)

@@ -47,6 +47,7 @@ def test_relative_wis_of_54_models_as_published():
     matrix = np.full((len(models), len(cases)), np.nan)
     for row in rows:
         matrix[models.index(row["model_id"]), cases.index((row["reference_date"], row["horizon"]))] = row["wis"]
-    skill = scores.relative_skill(matrix, models.index("FluSight-baseline"))
+    logs = scores.log_skills(*scores.pair_totals(matrix))
+    skill = np.exp(logs - logs[models.index("FluSight-baseline")])
     assert len(models) == 54
     assert skill == pytest.approx([float(row["wis_scaled_relative_skill"]) for row in published], rel=1e-9)
