@@ -58,6 +58,7 @@ class Behaviour(Struct, frozen=True, kw_only=True):
     hindsight: int | None = None
     unscorable: int | None = None
     late: int | None = None
+    missing_levels: int | None = None
     disclaimer: str | None = None
 
 

@@ -1,8 +1,11 @@
 """Each prediction with its outcome, and the span of decision times in which that pair holds, by scoring's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from operator import attrgetter
 
 import polars as pl
+from msgspec.structs import replace
 
 from ledger.asof import STANDS, Conditions, Integers, meeting
 from ledger.behaviour.evidence import Evidence
@@ -23,11 +26,13 @@ from ledger.behaviour.spans import (
 )
 from ledger.behaviour.timeliness import counted_spans
 from ledger.core import View
+from ledger.records import END_OF_TIME, Task
 from ledger.scoring import (
     CASE,
     CLOCKS,
     IS_ORACLE,
     IS_UNTYPED,
+    LEVELS,
     OBSERVED_LABEL,
     PART,
     PREDICTION,
@@ -36,17 +41,23 @@ from ledger.scoring import (
     TRUTH,
     WHOLE,
     Graders,
+    Rules,
     answering,
     as_shares,
     candidates,
+    levels_given_since,
     loaded_for,
     preferred_providers,
+    tasks_of,
     type_of_failure,
+    with_levels,
+    with_metrics,
     with_status,
     with_wholes,
 )
 
 GRADED_BY = "_graded_by"  # The position of a pair's outcome.
+IS_ORDINAL = "_is_ordinal"  # Whether its task orders its categories.
 _LABELS = pl.col("_labels").str.json_decode(pl.List(pl.String))
 _HAS_LABELS = _LABELS.list.len() > 0
 
@@ -65,7 +76,7 @@ def pair_spans(
     predictions = predictions.filter(True, *meeting(where, predictions.schema))
     asked = predictions.select(QUESTION if oracle.height else CASE).unique()
     providers, outcomes = preferred_providers(evidence.view, options.outcome_provider), []
-    for view, first, stop in _scales(evidence, times):
+    for view, first, stop in _runs_of(evidence, times, "scale", "part_field"):
         graders = Graders(view, providers)
         spans = (while_current(each, times).filter(graders.theirs) for each in (series, oracle))
         by_series, by_oracle = (_as_shares(view, within(each, pl.lit(first), pl.lit(stop))) for each in spans)
@@ -79,15 +90,37 @@ def pair_spans(
     return with_status(pairs)
 
 
-def _scales(evidence: Evidence, times: Integers) -> list[tuple[View, int, int]]:
-    """Each run of steps over which the tasks keep their scales, with a view that declares those."""
+def scored_spans(evidence: Evidence, times: Integers, pairs: pl.DataFrame) -> pl.DataFrame:
+    """`pairs` with their metrics, LEVELS and IS_ORDINAL, by what the tasks declared at each decision."""
+    parts = []
+    for tasks, first, stop in _scoring_rules(evidence, times):
+        part = with_metrics(within(pairs, pl.lit(first), pl.lit(stop)), how=Rules(tasks))
+        part = with_levels(part, part.select("task", "output_type").unique(), tasks, notes=[])
+        is_ordinal = pl.col("task").is_in([name for name, task in tasks.items() if task.categories])
+        parts.append(part.with_columns(pl.col(LEVELS).cast(pl.String), is_ordinal.alias(IS_ORDINAL)))
+    return pl.concat(parts, how="diagonal")
+
+
+def _scoring_rules(evidence: Evidence, times: Integers) -> Iterator[tuple[dict[str, Task], int, int]]:
+    """The tasks, for each run of steps. As in `score`, levels are required only once some forecast gives them all."""
+    for view, first, stop in _runs_of(evidence, times, "quantile_levels", "categories"):
+        tasks = tasks_of(view)
+        given = {name: levels_given_since(evidence.view, task) for name, task in tasks.items() if task.quantile_levels}
+        starts = {name: int(times.searchsorted(at)) if at < END_OF_TIME else FOREVER for name, at in given.items()}
+        for since, until in pairwise(sorted({first, stop, *(at for at in starts.values() if first < at < stop)})):
+            unused = {name: replace(tasks[name], quantile_levels=()) for name, at in starts.items() if at > since}
+            yield tasks | unused, since, until
+
+
+def _runs_of(evidence: Evidence, times: Integers, *fields: str) -> list[tuple[View, int, int]]:
+    """Each run of steps over which the tasks keep these fields, with a view that declares those."""
     views: dict[int, View] = {}
-    last = None
+    last, declared = None, attrgetter(*fields)
     for step in evidence.task_steps(times):
         view = evidence.view_at(times[step])
-        scales = {(task.task, task.scale, task.part_field) for task in view.declarations("task") if task.scale}
-        if scales != last:
-            views[step], last = view, scales
+        now = [(task.task, task.provider, declared(task)) for task in view.declarations(Task) if any(declared(task))]
+        if now != last:
+            views[step], last = view, now
     views = views or {0: evidence.view}
     return list(zip(views.values(), views, [*list(views)[1:], FOREVER], strict=True))
 

@@ -11,7 +11,7 @@ from ledger.asof import Conditions, Integers, check_fields
 from ledger.behaviour.decisions import period_of
 from ledger.behaviour.evidence import Evidence
 from ledger.behaviour.options import HistoryOptions
-from ledger.behaviour.pairs import GRADED_BY, pair_spans
+from ledger.behaviour.pairs import GRADED_BY, IS_ORDINAL, pair_spans, scored_spans
 from ledger.behaviour.spans import COUNT, FROM, TO, numbered, ranked, totals
 from ledger.core import View
 from ledger.errors import BadUsage, Refused, suggestion
@@ -19,20 +19,22 @@ from ledger.options import spelled
 from ledger.records import END_OF_TIME, record_time, shortest
 from ledger.scoring import (
     IS_LATE,
+    LEVELS,
     METRICS,
     NOT_SCORED,
     STATUS,
     as_claimed,
     microseconds,
+    scenario_columns,
+    tasks_of,
     unscorable_unless,
-    with_metrics,
 )
 
 _NEEDS_A_CLOCK = "A record with no `available_at` is available only from when it was recorded"
 # The column of each pair's scores that a metric is the mean of.
 PAIR_SCORE = {name: f"_{name}" for name in METRICS if not name.endswith("_error")}
 PAIR_SCORE |= {"mae": "_absolute_error", "mse": "_squared_error", "rmse": "_squared_error"}
-COUNTS = ("scored", *NOT_SCORED, "late")
+COUNTS = ("scored", *NOT_SCORED, "late", "missing_levels")
 SERIES = "_series"  # A series' number.
 END = "_end"  # A window's end, in microseconds.
 _USUAL_METRIC = {
@@ -93,7 +95,12 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
     check_fields(options.by, layout.key_columns if layout.shapes else (), "the key of a prediction")
     labels = [name for name in (*options.by, "output_type") if name not in ("model", "task")]
     apart = [name for name in ("horizon", "unit") if name in layout.key_columns]
-    pairs = with_metrics(pair_spans(evidence, times, [*labels, *apart, "target_at"], where, options))
+    scenarios = [name for name in scenario_columns(evidence.view, tasks_of(evidence.view)) if name not in labels]
+    pairs = pair_spans(evidence, times, [*labels, *apart, *scenarios, "target_at"], where, options)
+    pairs = scored_spans(evidence, times, pairs)
+    labels += [name for name in scenarios if pairs[name].count()]
+    if pairs[LEVELS].count():
+        pairs, labels = pairs.with_columns(levels=LEVELS), [*labels, "levels"]
     if "metric" in labels:
         pairs = pairs.rename({"metric": "by.metric"})
         labels[labels.index("metric")] = "by.metric"
@@ -128,6 +135,7 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
 def _by_metric(pairs: pl.DataFrame, metrics: Sequence[str]) -> pl.DataFrame:
     """A row for each pair and `metric`, with its `_score`."""
     usual = pl.col("output_type").replace_strict(_USUAL_METRIC, return_dtype=pl.String)
+    usual = pl.when(IS_ORDINAL, output_type="pmf").then(pl.lit("rps")).otherwise(usual)
     parts = [
         pairs.filter(bool(metrics) | (usual == metric)).with_columns(metric=pl.lit(metric), _score=PAIR_SCORE[metric])
         for metric in metrics or dict.fromkeys(_USUAL_METRIC.values())

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ledger.core import View
 from ledger.pages import fans
+from ledger.pages.calibration import calibrations
 from ledger.pages.charts.over_time import rank_chart
 from ledger.pages.model import Badge, Cell, Choice, Page, Panel, Table
 from ledger.pages.rankings import METRIC_NAMES, board, earlier_board, scope_controls, scope_link, scope_of, scopes
@@ -155,8 +156,8 @@ def _subjects(view: View, choice: Choice) -> dict[str, Choice]:
 
 PAGE = Page(
     title="Forecasts",
-    parts={"leaderboard": leaderboard, "ranks": ranks, "fan": fans.fan_and_revisions},
-    slow={"ranks": "half"},
+    parts={"leaderboard": leaderboard, "ranks": ranks, "fan": fans.fan_and_revisions, "calibration": calibrations},
+    slow={"ranks": "half", "calibration": "whole"},
     controls=scope_controls,
     subjects=_subjects,
     filters=True,

@@ -26,9 +26,16 @@ from .leakage import (
     leaked as leaked,
 )
 from .leaks import Leak as Leak, leaks_in as leaks_in
+from .like_with_like import (
+    LEVELS as LEVELS,
+    levels_given_since as levels_given_since,
+    scenario_columns as scenario_columns,
+    with_levels as with_levels,
+)
 from .metrics import (
     METRICS as METRICS,
     ON_A_SCALE as ON_A_SCALE,
+    Rules as Rules,
     unscorable_unless as unscorable_unless,
     with_metrics as with_metrics,
 )
@@ -54,6 +61,7 @@ from .rankings import (
     Place as Place,
     Ranking as Ranking,
     RankingScope as RankingScope,
+    calibration_by_entrant as calibration_by_entrant,
     causes_of as causes_of,
     earlier_ranking as earlier_ranking,
     entrants as entrants,

@@ -6,10 +6,11 @@ import msgspec
 import polars as pl
 from msgspec.structs import replace
 
+from ledger.asof import ADMITTED
 from ledger.core import View
 from ledger.errors import listing
 from ledger.projections import label_column
-from ledger.records import Prediction, Task
+from ledger.records import END_OF_TIME, Prediction, Task
 from ledger.scoring.metrics import QUANTILES
 from ledger.scoring.pairs import STATUS
 
@@ -37,12 +38,18 @@ def without_unused_levels(
         lacking = lacking.filter(~lacking.is_in(scored["task"].filter(scored["_wis"].is_not_null()).unique().implode()))
     unused = {}
     for name in lacking.sort():
-        given = view.timeline("prediction").arrivals(["_ids"], {"task": [name], "output_type": ["quantile"]})
-        required = {round(level, 9) for level in tasks[name].quantile_levels}
-        if not any(required <= set(_levels_in(text)) for text in given["_ids"].drop_nulls().unique()):
+        if levels_given_since(view, tasks[name]) == END_OF_TIME:
             unused[name] = replace(tasks[name], quantile_levels=())
             notes.append(f"No forecast gives all the levels that {name} requires, so each is scored on its own levels")
     return unused
+
+
+def levels_given_since(view: View, task: Task) -> int:
+    """When a forecast first gave all the levels that the task requires, or END_OF_TIME."""
+    given = view.timeline("prediction").arrivals(["_ids", ADMITTED], {"task": [task.task], "output_type": ["quantile"]})
+    firsts = given.drop_nulls("_ids").group_by("_ids").agg(pl.col(ADMITTED).min())
+    required = {round(level, 9) for level in task.quantile_levels}
+    return min((time for ids, time in firsts.iter_rows() if required <= set(_levels_in(ids))), default=END_OF_TIME)
 
 
 def _levels_in(ids: str) -> list[float]:

@@ -13,8 +13,10 @@ from ledger.core import Answer, View, flat_row
 from ledger.errors import BadUsage
 from ledger.projections import Row
 from ledger.records import DAY, SECOND
+from ledger.scoring.calibration import Calibration, calibration
 from ledger.scoring.classification import LabelScore
-from ledger.scoring.options import ScoreOptions
+from ledger.scoring.metrics import QUANTILES, SAMPLES
+from ledger.scoring.options import ScoreOptions, ScoringOptions
 from ledger.scoring.score import Score, score
 from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, PRIMARY, scored
 from ledger.scoring.truth import both_series
@@ -112,9 +114,24 @@ def _group(fields: Row) -> str:
 
 def _place(item: Score | LabelScore, rank: int | None, value: float | None) -> Place:
     row, group = flat_row(item), _group(item.group)
-    levels = f"levels {row['levels']}" if row.get("levels") and not rank else None
+    return Place(_name(row, group, with_levels=not rank), rank, value, row, group)
+
+
+def _name(row: Row, group: str, *, with_levels: bool) -> str:
+    levels = f"levels {row['levels']}" if row.get("levels") and with_levels else None
     apart = ", ".join(filter(None, (row.get("provider"), group, levels)))
-    return Place(f"{item.model} ({apart})" if apart else item.model, rank, value, row, group)
+    return f"{row['model']} ({apart})" if apart else str(row["model"])
+
+
+def calibration_by_entrant(view: View, scope: RankingScope) -> dict[str, dict[float, Calibration]]:
+    """`calibration` of the forecasts that `ranking` scores, by the entrant's name and the level."""
+    if scope.output_type not in (*QUANTILES, *SAMPLES):
+        return {}
+    found: dict[str, dict[float, Calibration]] = {}
+    shared = {name: value for name, value in scope.keywords.items() if name in ScoringOptions.__struct_fields__}
+    for item in calibration(view, **shared):
+        found.setdefault(_name(flat_row(item), _group(item.group), with_levels=True), {})[item.level] = item
+    return found
 
 
 def earlier_ranking(view: View, scope: RankingScope) -> Ranking:

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 from ledger import Ledger, export, score, stale
-from tests.support import outcome, run
+from tests.support import outcome, prediction, run
 from tests.web.conftest import MARKUP
 
 
@@ -96,3 +96,13 @@ def test_a_notebook_shows_the_first_rows_and_the_receipt(book):
     assert shown.count("<tr>") == 31
     assert "100 rows" in shown
     assert book.view().receipt.head in shown
+
+
+def test_the_report_shows_calibration_on_the_chosen_rounds(book, tmp_path):
+    for day, observed in (("2026-01-03", 1), ("2026-01-10", 5), ("2026-01-17", 25)):
+        case = {"week": day}
+        book.append([outcome(observed, case=case), prediction("m", case=case, quantiles={0.1: 2, 0.5: 20, 0.9: 30})])
+    run("export", book.path, "html", tmp_path / "report.html", "--last-rounds", "2")
+    assert "Model 10% 50% 90% Scored m 0.0% 50.0% 100.0% 2" in " ".join(
+        Parsed((tmp_path / "report.html").read_text()).text.split()
+    )
