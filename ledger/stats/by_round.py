@@ -56,7 +56,7 @@ def paired_by_round(scores: Floats, reference: Floats, rounds: Counts) -> Paired
     return found
 
 
-class Standing(NamedTuple):
+class RoundRecord(NamedTuple):
     """How many rounds a model has scores in, and the intervals of its relative skill and its rank."""
 
     rounds: int
@@ -64,7 +64,7 @@ class Standing(NamedTuple):
     rank: tuple[int, int] | None
 
 
-def standings_by_round(scores: Floats, rounds: Counts, baseline: int | None, sign: int = 1) -> list[Standing]:
+def standings_by_round(scores: Floats, rounds: Counts, baseline: int | None, sign: int = 1) -> list[RoundRecord]:
     """For each model. With no baseline, skill is against the field. The lowest ranks first, unless `sign` is -1."""
     run = _runs(rounds)[0]
     by_round = [pair_totals(scores[:, run == number]) for number in range(run.max() + 1)]
@@ -97,7 +97,7 @@ def standings_by_round(scores: Floats, rounds: Counts, baseline: int | None, sig
                 relative -= skills[baseline]
                 half = margin([model, baseline], influence[model] - influence[baseline])
         interval = _exponential((relative - half, relative + half)) if math.isfinite(relative + half) else None
-        standings.append(Standing(len(np.unique(rounds[~np.isnan(scores[model])])), interval, ranks[model]))
+        standings.append(RoundRecord(len(np.unique(rounds[~np.isnan(scores[model])])), interval, ranks[model]))
     return standings
 
 
