@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 from ledger.asof import conditions_of
-from ledger.benchmarks.best import AgainstBest, Place, contest_of, places
+from ledger.benchmarks.best import CONTEST, AgainstBest, Place, contest_of, places
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.directions import unknown_direction_notes
 from ledger.benchmarks.leaderboard import interval_and_flags
@@ -19,18 +20,20 @@ from ledger.benchmarks.setups import setup_labels, setup_place
 from ledger.benchmarks.variants import Variant, labels_of, step_in
 from ledger.bulk import collector_paused
 from ledger.core import Answer, View
-from ledger.errors import counted, listing
+from ledger.errors import Refused, counted, listing, suggestion
 from ledger.options import Names, about, spelled, takes
 
 # What changes in a revision from one checkpoint to the next: its step, the tokens seen, and a commit.
 _PROGRESS = re.compile(r"(?:(?:global_?)?step|checkpoint|ckpt|iter(?:ation)?|tokens)[-_]?[\d.]+[KMBT]?|[0-9a-f]{40}")
+_OF_A_CURVE = (*CONTEST, "model", "variant", "higher_is_better")
+_OF_A_POINT = ("step", "value", "state", "n_scored", "revision")
 _FLATTERY = (
     "The best of many checkpoints was picked by its own score, which flatters it: expect less on fresh items. "
     "Those tied with it cannot be told from it at the 5% level, allowing for that choice"
 )
 
 
-class CurvePoint(Struct, frozen=True, gc=False):
+class CurvePoint(Struct, frozen=True, kw_only=True, gc=False):
     """One checkpoint on one curve. The points of a curve have one number in `curve`.
 
     Where the model has this step on other tasks only, `state` is `missing` and there is no value.
@@ -42,19 +45,19 @@ class CurvePoint(Struct, frozen=True, gc=False):
     task: str
     metric: str | None
     filter: str | None
-    step: int
-    value: float | None
-    lower: float | None
-    upper: float | None
-    state: str
-    flags: str | None
-    rank: int | None
-    against_best: AgainstBest | None
-    p_best: float | None
-    tested_by: str | None
-    n_scored: int | None
-    revision: str | None
-    id: str | None
+    step: int = 0
+    value: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    state: str = "missing"
+    flags: str | None = None
+    rank: int | None = None
+    against_best: AgainstBest | None = None
+    p_best: float | None = None
+    tested_by: str | None = None
+    n_scored: int | None = None
+    revision: str | None = None
+    id: str | None = None
     model: str
     variant: str | None
     shots: int | None
@@ -81,12 +84,13 @@ class CurveOptions(ProtocolOptions, frozen=True, kw_only=True):
 class _Checkpoints:
     """Which steps each model has, and which models each task, whatever the question selects."""
 
-    def __init__(self, view: View, models: Models, *, all_read: bool) -> None:
+    def __init__(self, view: View, models: Models) -> None:
         state = models.results()
-        if all_read or "result" not in view.types() or state.has_few_facts:
+        if "result" not in view.types() or state.has_few_facts:
             stored = {(one.model, one.revision, one.variant, one.task) for one in state}
         else:
             stored = set(view.timeline("result").current(["model", "revision", "variant", "task"]).unique().rows())
+        self.tasks = {row[3] for row in stored}
         self.variants: set[Variant] = set()
         self.steps: dict[Variant, set[int]] = {}
         self.pairs: set[tuple[Variant, str]] = set()
@@ -98,6 +102,14 @@ class _Checkpoints:
                 self.steps.setdefault(trained, set()).add(step)
                 self.pairs.update((trained, row[3]) for row in rows)
 
+    def require(self, models: Models, options: CurveOptions) -> None:
+        """Refuse a model or task that no result has."""
+        for name in options.models:
+            models.require(name, self.variants)
+        for task in options.tasks:
+            if task not in self.tasks:
+                raise Refused(f"no result here is of the task {task!r}. {suggestion(task, sorted(self.tasks))}")
+
 
 @takes(CurveOptions)
 @collector_paused()
@@ -106,26 +118,9 @@ def curve(view: View, options: CurveOptions) -> Answer[CurvePoint]:
 
     A curve is one model and variant, on one task, metric and setup.
     """
-    models, conditions, notes = Models(view), dict(conditions_of(options.where)), []
-    chosen = {"model": options.models, "task": options.tasks, "metric": options.metrics}
-    conditions |= {name: list(values) for name, values in chosen.items() if values}
-    is_whole = not conditions and not options.run
-    checkpoints = _Checkpoints(view, models, all_read=is_whole and not options.most)
-    for name in options.models:
-        models.require(name, checkpoints.variants)
-    # Where the index alone can say which tasks are wanted, the others are never read.
-    if is_whole and (tasks := _widest(checkpoints.pairs, options.most, notes)):
-        conditions["task"] = tasks
-    held, reruns, more = held_cells(view, conditions, models, options.run)
-    reported = under_protocol(held, options.protocol)
-    cells = [cell for cell in reported if cell.result.step is not None]
-    if stepless := len(reported) - len(cells):
-        more.append(
-            f"Left out, as they have no step: {counted(stepless, 'result')}. A revision such as step1000 gives one, "
-            "and so does `ledger alias DB OLD NAME@1000`"
-        )
-    if not is_whole and (tasks := _widest({(_trained(c), c.result.task) for c in cells}, options.most, notes)):
-        cells = [cell for cell in cells if cell.result.task in tasks]
+    models = Models(view)
+    checkpoints = _Checkpoints(view, models)
+    cells, notes = _selected(view, models, checkpoints, options)
     curves = _curves(cells)
     placed = places(own for _, own in curves)
     labels = labels_of(map(_trained, cells), checkpoints.steps)
@@ -136,12 +131,41 @@ def curve(view: View, options: CurveOptions) -> Answer[CurvePoint]:
         label = labels[trained] + f"@{branch}" * bool(branch)
         # The steps of a model's other branches are no gaps in this one.
         expected = checkpoints.steps.get(trained, set()) if branch is None and not options.run else set()
-        points += _points(number, label, first, setups.get(setup_place(first)), own, expected, placed)
-    notes += more + unknown_direction_notes([cell.result for cell in cells if cell not in placed])
-    if waiting := sum(one.step is not None and not one.is_placeholder for one in reruns):
-        notes.append(f"Not shown: {counted(waiting, 'rerun')}. `ledger state DB result` lists them")
+        shared = {name: getattr(first, name) for name in _OF_A_CURVE}
+        blank = CurvePoint(curve=number, label=label, setup_label=setups.get(setup_place(first)), **shared)
+        points += _points(blank, own, expected, placed)
+    notes += unknown_direction_notes([cell.result for cell in cells if cell not in placed])
     notes += [_FLATTERY] * any(place.against_best for place in placed.values())
     return Answer(points, view.receipt, notes, CurvePoint.__struct_fields__)
+
+
+def _selected(
+    view: View, models: Models, checkpoints: _Checkpoints, options: CurveOptions
+) -> tuple[list[Cell], list[str]]:
+    """The cells to draw, and notes on all that is left out."""
+    checkpoints.require(models, options)
+    chosen = {"model": options.models, "task": options.tasks, "metric": options.metrics}
+    conditions = conditions_of(options.where) | {name: list(values) for name, values in chosen.items() if values}
+    notes: list[str] = []
+    is_whole = not conditions and not options.run
+    # Where the keys alone can say which tasks are wanted, the others are never read.
+    if is_whole and (tasks := _widest(checkpoints.pairs, options.most, notes)):
+        conditions["task"] = tasks
+    held, reruns, unseen = held_cells(view, conditions, models, options.run)
+    reported = under_protocol(held, options.protocol)
+    # A metric given as `acc,none` arrives as two names.
+    reported = [cell for cell in reported if cell.result.filter in options.metrics] or reported
+    cells = [cell for cell in reported if cell.result.step is not None]
+    if stepless := len(reported) - len(cells):
+        notes.append(
+            f"Left out, as they have no step: {counted(stepless, 'result')}. A revision such as step1000 gives one, "
+            "and so does `ledger alias DB OLD NAME@1000`"
+        )
+    if not is_whole and (tasks := _widest({(_trained(one), one.result.task) for one in cells}, options.most, notes)):
+        cells = [cell for cell in cells if cell.result.task in tasks]
+    if waiting := sum(one.step is not None and not one.is_placeholder for one in reruns):
+        notes.append(f"Not shown: {counted(waiting, 'rerun')}. `ledger state DB result` lists them")
+    return cells, notes + unseen
 
 
 def _trained(cell: Cell) -> Variant:
@@ -203,23 +227,12 @@ def _branch(cell: Cell) -> str:
     return _PROGRESS.sub("", cell.result.revision or "").strip("-_/+")
 
 
-def _points(
-    number: int,
-    label: str,
-    like: Result,
-    setup_label: str | None,
-    cells: list[Cell],
-    expected: set[int],
-    placed: dict[Cell, Place],
-) -> list[CurvePoint]:
-    naming = (number, label, like.task, like.metric, like.filter)
-    setting = (like.model, like.variant, like.shots, like.limit, like.setup, setup_label, like.protocol, like.kind)
-    shared = (*setting, like.unit, like.higher_is_better, like.provider)
+def _points(blank: CurvePoint, cells: list[Cell], steps: set[int], placed: dict[Cell, Place]) -> list[CurvePoint]:
+    """A point for each cell, and a blank one for each of the other `steps`."""
     points = []
     for cell in cells:
-        result, (lower, upper, flags) = cell.result, interval_and_flags(cell)
-        figures = (result.step or 0, result.value, lower, upper, result.state, flags, *placed.get(cell, Place()))
-        points.append(CurvePoint(*naming, *figures, result.n_scored, result.revision, cell.event.id, *shared))
-    for step in expected.difference(point.step for point in points):
-        points.append(CurvePoint(*naming, step, None, None, None, "missing", None, *Place(), None, None, None, *shared))
+        lower, upper, flags = interval_and_flags(cell)
+        own = {name: getattr(cell.result, name) for name in _OF_A_POINT} | placed.get(cell, Place())._asdict()
+        points.append(replace(blank, lower=lower, upper=upper, flags=flags, id=cell.event.id, **own))
+    points += [replace(blank, step=step) for step in steps.difference(point.step for point in points)]
     return sorted(points, key=lambda point: point.step)

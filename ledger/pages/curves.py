@@ -52,7 +52,7 @@ def plots_of(points: Sequence[CurvePoint]) -> list[Plot]:
         first, curves = own[0], grouped(own, lambda point: point.label)
         direction = {True: None, False: "lower wins", None: "direction unknown"}[first.higher_is_better]
         setup = setup_label({part: getattr(first, part) for part in varying})
-        said = (metric_label(first.metric, first.filter), setup, direction, first.kind == "synthetic" and first.kind)
+        said = (metric_label(first.metric, first.filter), setup, direction, "synthetic" * (first.kind == "synthetic"))
         in_order = {label: curves[label] for label in sorted(curves, key=_by_size)}
         plots.append(Plot(first.task, " · ".join(filter(None, said)), in_order))
     return plots

@@ -54,6 +54,13 @@ def test_variants_setups_and_seeds_are_curves_of_their_own(book):
     assert "no step: 1 result" in points.notes[0]
 
 
+def test_a_metric_can_name_its_filter_and_a_mistyped_task_is_refused(book):
+    book.append([result(0.5, metric=f"em,{filter}", step=1) for filter in ("strict", "loose")])
+    assert [point.filter for point in curve(book.view(), metrics="em,strict")] == ["strict"]
+    with pytest.raises(Refused, match="task 'tt'"):
+        curve(book.view(), tasks="tt")
+
+
 def test_aliases_make_paths_one_curve_from_then_on(book):
     book.append([result(0.2, "out/a"), result(0.4, "out/b")])
     before = book.view()

@@ -26,7 +26,9 @@ def curve_command(view: View, output: Output, **options: Any) -> None:
     if output.format not in ("table", "svg"):
         output.answer(curve(view, **options))
         return
-    points = curve(view, **({} if "tasks" in options else {"most": _MOST_DRAWN}) | options)
+    if "tasks" not in options:
+        options.setdefault("most", _MOST_DRAWN)
+    points = curve(view, **options)
     if output.format == "svg":
         picture, notes = curves_svg(points)
         output.lines([picture])
