@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +24,20 @@ from ledger.web.wire import CALL, MESSAGE_PACK, Asked, Moment, Outline, Pinned, 
 
 # The only classes that a request can have the server make.
 _ARGUMENTS = {codec.name_of(cls): cls for cls in (Asked, Moment, Upload, Comparison, Comparisons, TableOptions)}
+_ROWS_AT_ONCE = 2_000
+
+
+def _table(answer: Answer[Any]) -> tuple[list[str], list[bytes]]:
+    """Each batch of rows is encoded by itself, so that neither side holds a long answer as objects."""
+    columns, rows = answer.stream() if isinstance(answer, Streamed) else answer.table()
+    cells = ([row[name] for name in columns] for row in rows)
+    batches = iter(lambda: list(islice(cells, _ROWS_AT_ONCE)), [])
+    return columns, list(map(codec.encode, batches))
+
+
 _PARTS: dict[str, Callable[[Answer[Any]], object]] = {
     "items": list,
-    "table": lambda answer: answer.table(),
+    "table": _table,
     "frame": lambda answer: answer.to_polars(),
 }
 

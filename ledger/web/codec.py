@@ -60,6 +60,10 @@ def _packed(value: Any) -> object:
     cls = type(value)
     if cls in _PLAIN:
         return value
+    if cls is list:
+        return _each(value)
+    if cls is dict:
+        return _fields(value)
     if cls is int:
         return value if value in _INTEGERS else _tagged("int", str(value))
     if isinstance(value, Struct):

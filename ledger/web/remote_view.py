@@ -46,7 +46,7 @@ def call(
     bound = inspect.signature(function).bind(None, *arguments, **keywords)
     for name in file_parameters(function) & bound.arguments.keys():
         bound.arguments[name] = _content(bound.arguments[name])
-    asked = Asked(receipt and asdict(receipt), list(bound.args[1:]), bound.kwargs)
+    asked = Asked(asdict(receipt) if receipt else None, list(bound.args[1:]), bound.kwargs)
     ask = partial(_exchange, connection, served.target)
     result = ask(asked)
     if isinstance(result, Outline):
@@ -117,8 +117,9 @@ class _Fetched(Streamed[Any]):
     def stream(self) -> tuple[list[str], Iterator[Row]]:
         if self._frame is not None:
             return self._frame.columns, self._frame.iter_rows(named=True)
-        columns, rows = self._fetch("table")
-        return list(columns), map(dict, rows)
+        columns, batches = self._fetch("table")
+        rows = (cells for batch in batches for cells in codec.decode(batch, _class_named))
+        return list(columns), (dict(zip(columns, cells, strict=True)) for cells in rows)
 
     def to_polars(self) -> "pl.DataFrame":
         frame: pl.DataFrame = self._fetch("frame") if self._frame is None else self._frame

@@ -21,10 +21,11 @@ from ledger.cli.options import NEED_THE_FILE
 from ledger.core import follow
 from ledger.options import options_of
 from ledger.reads import READS
-from ledger.web import codec
+from ledger.web import calls, codec
 from ledger.web.served import every_served, file_parameters, served_as
 from ledger.web.tokens import issue_token
 from ledger.web.wire import MESSAGE_PACK, Asked, Upload
+from tests.benchmarks.test_fixes import amend, quiz
 from tests.support import outcome, run
 from tests.web.servers import client, serving
 
@@ -204,6 +205,7 @@ def test_what_python_cannot_ask_of_a_server_names_mirror(served, demo_db, tmp_pa
             lambda: view.timeline("outcome"),
             lambda: ledger.export(view, "events", tmp_path / "out"),
             lambda: list(ledger.replay(view)),
+            lambda: ledger.verify(remote),
             lambda: ledger.redact(remote, "0" * 64, reason="r"),
         ):
             with pytest.raises(BadUsage, match="ledger mirror"):
@@ -257,6 +259,22 @@ def test_grants_hold_as_on_the_routes(served, names, monkeypatch):
             ledger.review(remote, names["contrast"], accept=False, actor="boss", artifact=b"no")
         with pytest.raises(Unavailable, match="--artifacts"):
             remote.view().artifact("0" * 64)
+
+
+def test_a_refused_patch_quotes_an_items_choices_only_to_a_token_that_may_read_them(url, db, tokens):
+    with Ledger(db) as book:
+        quiz(book, "m")
+    for token, is_quoted in ((None, True), (issue_token(tokens, "job"), False)):
+        with Remote(url, token=token) as remote, pytest.raises(ledger.Refused, match="none of its choices") as refusal:
+            amend(remote, [{"item": 1, "gold": 9}])
+        assert ("Paris" in str(refusal.value)) == is_quoted
+
+
+def test_a_server_of_another_version_is_named_as_that(db, book, monkeypatch):
+    book.append(outcome(1))
+    monkeypatch.setattr(calls, "endpoints", list)
+    with serving(db) as url:
+        assert "not a server of this version" in run("state", url, "outcome", status=4).stderr
 
 
 def test_the_server_opens_no_path_and_makes_no_class_that_it_is_sent(served, demo_db):
