@@ -90,6 +90,8 @@ def _by_model(lines: list[GridRow], models: list[str], width: int, on_screen: bo
     # A long name is folded before it crowds out the figures.
     taken = sum(min(natural_width(name, rows), width // 2) + _GAP for name in naming)
     parts = list(_fitting(["mean rank"] * (len(ranked) > 1) + headings, rows, width - taken, on_screen))
+    # The mean only explains the order, and is not worth a table of its own.
+    parts = [part for part in parts if part != ["mean rank"]]
     for at, part in enumerate(parts, 1):
         yield Sheet(title + f" (part {at} of {len(parts)})" * (len(parts) > 1), naming + part, rows)
 
@@ -117,7 +119,7 @@ def _fitting(columns: list[str], rows: list[Row], room: int, on_screen: bool) ->
     for name in columns:
         folded = name[:_NARROWEST_HEADING] if on_screen else name
         needed = natural_width(folded, [{folded: row[name]} for row in rows])
-        if used + needed > room and part not in ([], ["mean rank"]):
+        if used + needed > room and part:
             yield part
             part, used = [], 0
         part.append(name)

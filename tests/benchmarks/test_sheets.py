@@ -20,7 +20,7 @@ def exported(db, format):
 def test_many_models_fit_the_terminal_and_no_figure_is_dropped(book, db, monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width or ""))
     cells = [(f"模型/{'long-' * model}{model}", f"task_{task}" * 4) for model in range(20) for task in range(8)]
-    cells = cells[3:] + [("alone", "own"), *((model, f"of two {at}") for model in "pq" for at in range(6))]
+    cells = [*cells[3:], ("alone", "own"), *((model, f"of two {at}") for model in "pq" for at in range(6))]
     book.append([result(1000 + at, model, task=task, stderr=0.5) for at, (model, task) in enumerate(cells)])
     printed = run("leaderboard", db).stdout
     assert max(map(cell_len, printed.splitlines())) <= (width or 120)
