@@ -26,6 +26,10 @@ class HeldFix(Struct, frozen=True):
     version: Version
     targets: list[Target] | None
 
+    @property
+    def patch(self) -> Patch:
+        return self.event.record.patch
+
     def targets_for(self, result: Result) -> list[Target]:
         fix = self.event.record
         return [target for target in self.targets or () if target.reaches(result, fix.group or fix.task)]
@@ -51,7 +55,7 @@ class Fixes:
         return sorted(fixes, key=lambda fix: fix.version.position)
 
     def named(self, patch: Patch) -> HeldFix | None:
-        return next((fix for fix in self._by_task.get(patch.task or "", ()) if fix.event.record.patch == patch), None)
+        return next((fix for fix in self._by_task.get(patch.task or "", ()) if fix.patch == patch), None)
 
     def apply_to(self, draft: Draft) -> list[HeldFix]:
         """Give the draft each fix that it can take. It is flagged for the others wherever it is shown."""
@@ -59,14 +63,15 @@ class Fixes:
         for fix in self.of(draft.result) if can_be_patched(draft.result) else ():
             had = len(draft.patches)
             with suppress(LedgerError):
-                draft.apply(fix.event.record.patch, fix.targets_for(draft.result), fix.event.id)
-            applied += [fix] * (len(draft.patches) > had)
+                draft.apply(fix.patch, fix.targets_for(draft.result), fix.event.id)
+            if len(draft.patches) > had:
+                applied.append(fix)
         return applied
 
     def missed_by(self, view: View, result: Result) -> list[Patch]:
         draft = Draft(view, result)
-        lacking = (fix for fix in self.of(result) if result.value is not None and not draft.has(fix.event.record.patch))
-        return [fix.event.record.patch for fix in lacking if not fix.targets or _needs(draft, fix.targets_for(result))]
+        lacking = (fix for fix in self.of(result) if result.value is not None and not draft.has(fix.patch))
+        return [fix.patch for fix in lacking if not fix.targets or _needs(draft, fix.targets_for(result))]
 
 
 def can_be_patched(result: Result) -> bool:

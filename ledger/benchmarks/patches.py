@@ -81,10 +81,10 @@ class Target(Struct, frozen=True, omit_defaults=True):
             return label_text(given.split("|"))
         if other.text_of(other.gold) is None:
             return self._without_choices(given, other)
+        # A place is among the choices of the run that the patch was made on, if they are known.
+        placed = self.item if self.item.content.choices else other
         is_place = self.change.gold_text is None and (given.isdigit() or given not in self.item.content.choices)
-        if is_place and not self.item.content.choices and other.text_of(given):
-            return other.label_of(other.text_of(given) or "")
-        label = other.label_of((is_place and self.item.text_of(given)) or given)
+        label = other.label_of((is_place and placed.text_of(given)) or given)
         if label is None:
             choices = from_artifact(listing(other.content.choices, 9, "; "))
             raise Refused(f"{given!r} is none of its choices: {choices}")
@@ -143,6 +143,7 @@ class RunItems:
     def _by_id(self, wanted: Identity) -> list[int]:
         """An id decides only where one side has no content."""
         row = self._own_ids.get((wanted.subtask, wanted.name))
+        # A row number says nothing where both data sets have ids of their own.
         if row is None and not (wanted.name != wanted.id and any(item.name != item.id for item in self.items)):
             row = self._named.get((wanted.subtask, wanted.id))
         return [] if row is None or (wanted.digest and self.items[row].digest) else [row]
