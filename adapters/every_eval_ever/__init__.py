@@ -11,7 +11,7 @@ from ..result_options import ExportOptions, RunOptions, json_keys
 OWN = "ledger_"
 OWN_FIELDS = ("task", "metric", "filter", "revision", "variant", "shots", "limit", "setup", "protocol", "kind", "unit")
 # These travel as JSON. The format's own direction cannot be unknown.
-OWN_JSON = ("model_settings", "task_settings", "higher_is_better")
+OWN_JSON = ("model_settings", "task_settings", "higher_is_better", "n_unscored", "bounds")
 
 
 def own_details(score: dict[str, Any]) -> dict[str, str]:

@@ -23,6 +23,7 @@ _NUMBERS = {
 }
 _COUNTS = {
     "n_scored": ("n", "n_scored", "n_samples", "num_samples", "n_items", "sample_size"),
+    "n_unscored": ("n_unscored",),
     "shots": (*SHOT_NAMES, "num_shots", "nshot", "shot"),
     "limit": ("limit", "max_samples"),
     "step": ("step", "steps", "global_step", "training_step", "iteration"),

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from ledger import Ledger, export, import_files, validate
 from ledger.benchmarks import leaderboard, record_result
 from tests.benchmarks.support import exported, scored, suite
@@ -55,3 +57,12 @@ def test_a_results_document_with_two_metrics_for_a_task_goes_round(book, tmp_pat
     document["observations"].append(first)
     path.write_text(json.dumps(document))
     assert "is a duplicate of $.observations[0]" in str(validate(path))
+
+
+@pytest.mark.parametrize(("format", "name"), [("every-eval-ever", "out.json"), ("csv", "out.csv")])
+def test_an_export_says_that_items_went_unscored(book, tmp_path, format, name):
+    record_result(book, model="m", task="t", metric="acc", items={"a": 1, "b": 0}, n_selected=5)
+    export(book.view(), format, tmp_path / name)
+    with Ledger(tmp_path / "other.db") as other:
+        import_files(other, tmp_path / name)
+        assert [(row.n_scored, row.n_unscored) for row in leaderboard(other.view())] == [(2, 3)]
