@@ -45,6 +45,7 @@ SAMPLES = {
     "leaderboard": [{}, {"evidence": "forecasts"}, {"baseline": "new"}],
     "compare": [{}, {"evidence": "forecasts"}, {"ref": "m1"}, {"ref": "small"}, {"ref": "new"}],
     "curve": [{}, {"most": 1}, {"models": ["new"]}, {"tasks": ["t"]}],
+    "runs": [{}],
     "contamination": [{}],
     "behaviour": [*HISTORY, {"decisions": DECISIONS, "window": "7d"}],
     "walk-forward": [{"every": "9d"}],

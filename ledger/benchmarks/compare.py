@@ -141,8 +141,8 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     cells, _, notes = held_cells(judge.view, options.where, judge.models, options.run)
     if options.run is not None and ref is not None and not any(_is_of(judge.models, ref, cell) for cell in cells):
         # A run is usually of one model, so the reference is another run's.
-        held = held_cells(judge.view, options.where, judge.models)[0]
-        cells += [cell for cell in held if _is_of(judge.models, ref, cell)]
+        holders = held_cells(judge.view, options.where, judge.models)[0]
+        cells += [cell for cell in holders if _is_of(judge.models, ref, cell)]
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
     absent = _planned(matchups, judge.models, cells, declared) if declared else []
     if not declared:

@@ -47,7 +47,7 @@ def gate_causes(rows: Sequence[RunContrast], margin: float) -> list[str | None]:
     directions = [row.contrast.higher_is_better for row in rows]
     seen = list(map(_change, rows))
     gaps = [_gap(row) for row in rows]
-    filled = iter(_changes([(gap.filled, gap.ref) for gap in gaps if gap and gap.filled]))
+    filled = iter(changes_of([(gap.filled, gap.ref) for gap in gaps if gap and gap.filled]))
     at_worst = [next(filled) if gap and gap.filled else change for gap, change in zip(gaps, seen, strict=True)]
     outcomes = zip(rows, gaps, falls(seen, directions, margin), falls(at_worst, directions, margin), strict=True)
     return [_cause(*outcome, margin) for outcome in outcomes]
@@ -104,7 +104,7 @@ def _worst_score(cell: Cell, ref: Cell, higher_is_better: bool | None) -> float 
     return min(*ours, *theirs) if higher_is_better else max(*ours, *theirs)
 
 
-def _changes(pairs: Sequence[tuple[Items, Items]]) -> list[Change]:
+def changes_of(pairs: Sequence[tuple[Items, Items]]) -> list[Change]:
     from ledger.benchmarks.estimates import estimate_differences
 
     found = estimate_differences(pairs, far_tail=True)

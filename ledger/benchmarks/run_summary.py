@@ -1,5 +1,6 @@
 """A comparison of two runs laid out for people: as a short table, and as Markdown for a pull request."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from operator import attrgetter
@@ -12,6 +13,8 @@ from ledger.projections import Row
 from ledger.tables import Bold, markdown_table, markdown_text
 
 _QUIET = "no clear difference"
+# A pull request makes links and notifications of @name and #12, even when escaped. A space of no width stops that.
+_MENTION = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)")
 _IF_THEY_VARY = {"label": "model", "label_ref": "model_ref", "shots": "shots", "setup_label": "setup"}
 
 
@@ -77,4 +80,4 @@ def markdown_summary(answer: Answer[PairedTest]) -> str:
         blocks += [f"<details><summary>{len(quiet):,} with {_QUIET}</summary>", folded, "</details>"]
     notes = [*answer.notes, f"Receipt: {answer.receipt}"]
     blocks.append("\n".join(f"- {markdown_text(note)}" for note in notes))
-    return "\n\n".join(block.strip() for block in blocks) + "\n"
+    return _MENTION.sub(r"\g<0>&#8203;", "\n\n".join(block.strip() for block in blocks) + "\n")

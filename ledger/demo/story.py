@@ -50,6 +50,21 @@ FORECASTS = [
 ]
 
 
+NIGHTLY = [
+    Step(
+        "Import two nights' synthetic lm-eval logs of one model.",
+        "import nightly.db nightly/monday nightly/tuesday --synthetic",
+    ),
+    Step("Each is a run, with its own time.", "runs nightly.db"),
+    Step(
+        "One task is clearly worse, so the gate exits 1.",
+        "compare nightly.db --run latest --ref-run previous --fail-if-worse",
+        status=1,
+    ),
+    Step("These are the items that flipped.", "items nightly.db --run latest --ref-run previous --changed"),
+]
+
+
 def _review(view: View) -> str:
     contrast = view.state("contrast", task="sums")[0]
     return f"review evals.db {contrast.id} --accept --actor reviewer --artifact benchmarks/review.md"
@@ -159,6 +174,7 @@ PROOFS = [
 
 CHAPTERS = {
     "Forecasts: a late correction changes the leader": FORECASTS,
+    "A regression gate: is tonight's run worse, and on which items?": NIGHTLY,
     "Benchmark results": BENCHMARKS,
     "Model behaviour: what a decision could know": BEHAVIOUR,
     "A preregistered study": STUDIES,
