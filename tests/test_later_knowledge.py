@@ -46,6 +46,7 @@ SAMPLES = {
     "compare": [{}, {"evidence": "forecasts"}, {"ref": "m1"}, {"ref": "small"}, {"ref": "new"}],
     "curve": [{}, {"most": 1}, {"models": ["new"]}, {"tasks": ["t"]}],
     "runs": [{}],
+    "items": [{}, {"ref": "small"}, {"ref_run": "previous"}, {"suspect": True, "min_models": 1}, {"tasks": ["new"]}],
     "contamination": [{}],
     "behaviour": [*HISTORY, {"decisions": DECISIONS, "window": "7d"}],
     "walk-forward": [{"every": "9d"}],

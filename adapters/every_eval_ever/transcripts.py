@@ -12,8 +12,8 @@ from .reader import rows_of_result
 def transcripts(files: KeptFiles, result: Result, keys: Collection[ItemKey]) -> dict[ItemKey, Transcript]:
     log = files.parsed(files.source, json_object)
     stated = str((log.get("detailed_evaluation_results") or {}).get("file_path")).rpartition("/")[2]
-    # A file that was renamed is found by its checksum, and then only the import ties it to this one.
-    instances = files.beside(lambda name: name == stated) or files.beside(lambda name: name.endswith(".jsonl"))
+    # The import may have found it under another name, by its checksum.
+    instances = files.beside(lambda _: True) or files.beside(lambda name: name == stated)
     if instances is None:
         return {}
     rows = rows_of_result(log, files.parsed(instances, _rows), result)

@@ -21,10 +21,12 @@ def transcripts(files: KeptFiles, result: Result, keys: Collection[ItemKey]) -> 
 def _archived(content: bytes, wanted: set[str]) -> Iterator[Part]:
     allowance = Allowance(len(content))
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        for name, member in {member.filename: member for member in archive.infolist()}.items():
-            id = name.removeprefix("samples/").rpartition("_epoch_")[0]
-            if name.startswith("samples/") and id in wanted:
-                yield quick_json(member_bytes(archive, member, content, allowance))
+        members = {one.filename: one for one in archive.infolist() if one.filename.startswith("samples/")}
+        by_id = grouped(members, lambda name: name.removeprefix("samples/").rpartition("_epoch_")[0])
+        # If the names do not spell the ids, only the samples themselves say which they are.
+        names = [name for id in wanted for name in by_id[id]] if wanted <= by_id.keys() else members
+        for name in (name for name in names if name.endswith(".json")):
+            yield quick_json(member_bytes(archive, members[name], content, allowance))
 
 
 def _transcript(epochs: list[Part], filter: str) -> Transcript:

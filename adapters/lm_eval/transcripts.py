@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from ledger.kit import Attempt, ItemKey, KeptFiles, Result, Transcript, grouped,
 
 from ..result_runs import Part, id_text, json_object, number
 from ..result_transcripts import chat_text, json_rows, message_text
-from .files import is_samples_of, sample_rows
+from .files import _stamp, is_samples_of, sample_rows
 
 _LEADING_ID = re.compile(rb'\{"doc_id": ?(\d+),')
 _LETTERED = re.compile(r"^\(?([A-Z])[.):] *(\S.*)$", re.MULTILINE)
@@ -31,14 +31,20 @@ def transcripts(files: KeptFiles, result: Result, keys: Collection[ItemKey]) -> 
 
 
 def _rows(files: KeptFiles, task: str, wanted: set[str]) -> Iterable[Part]:
-    results = Path(files.source.name)
-    samples = files.beside(lambda name: task in name and is_samples_of(task, results, Path(name)))
-    if samples is None:
-        rows: list[Part] = (files.parsed(files.source, json_object).get("samples") or {}).get(task) or []
-        return rows
+    samples = files.beside(partial(_is_own, task, Path(files.source.name)))
+    # Without a time in their names, a file of samples could be another run's where this one holds its own.
+    if samples is None or not _stamp(Path(files.source.name)):
+        inline: dict[str, list[Part]] = files.parsed(files.source, json_object).get("samples") or {}
+        if samples is None or task in inline:
+            return inline.get(task) or []
     content = files.read(samples)
     is_array = content[:64].lstrip().startswith(b"[")
     return sample_rows(content)[0] if is_array else json_rows(content, partial(_may_be_among, wanted))
+
+
+def _is_own(task: str, results: Path, name: str) -> bool:
+    is_of_another_task = name.startswith("samples_") and not name.startswith(f"samples_{task}")
+    return task in name and not is_of_another_task and is_samples_of(task, results, Path(name))
 
 
 def _may_be_among(ids: set[str], line: bytes) -> bool:
@@ -56,7 +62,7 @@ def _transcript(row: Part) -> Transcript:
     if not _is_likelihood(filtered[0]):
         # A perplexity's response is a number, which is no answer.
         is_written = bool(requests) and len(requests[0]) > 1
-        attempts = list(_generations(row, filtered[0])) if is_written else []
+        attempts = _generations(row, filtered[0]) if is_written else []
     elif len(filtered) == 1:
         # The log says only whether the model would have written the target.
         attempts = [Attempt(answer=str(gold))] if str(filtered[0][1]) == "True" else []
@@ -87,10 +93,10 @@ def _is_likelihood(response: object) -> bool:
     return is_pair and str(response[1]) in ("True", "False") and number(response[0]) is not None  # type: ignore[index]
 
 
-def _generations(row: Part, extracted: object) -> Iterator[Attempt]:
+def _generations(row: Part, extracted: object) -> list[Attempt]:
     """A task can repeat its request, and its filter then makes one answer of them all."""
     answer = "\n".join(strings_in(extracted)).strip() or None
-    return (Attempt(text, answer) for text in list(strings_in(row.get("resps"))) or [None])
+    return [Attempt(text, answer) for text in strings_in(row.get("resps"))] or [Attempt(None, answer)]
 
 
 def _prompt_and_choices(requests: list[list[str]]) -> tuple[str, list[str]]:

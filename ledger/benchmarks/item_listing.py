@@ -109,7 +109,7 @@ def _sheets(chosen: Chosen, texts: Texts) -> list[tuple[Sheet, Sheet | None]]:
     found, erased = [], []
     for cell, ref in chosen.pairs:
         try:
-            found.append((sheet(cell, chosen.run), ref and sheet(ref, chosen.ref_run or chosen.run)))
+            found.append((sheet(cell, chosen.run), sheet(ref, chosen.ref_run or chosen.run) if ref else None))
         except Gone:
             erased.append(cell.result.label)
     if erased:
@@ -189,11 +189,11 @@ def _rows(lines: list[_Line], names: dict[Sheet, str]) -> Iterator[Item]:
             subtask=key[0] or None,
             item=sheet.name(key),
             model=names[sheet],
-            model_ref=ref and names[ref],
+            model_ref=names[ref] if ref else None,
             metric=shared[sheet][0],
             change=change,
             score=sheet.scores.get(key),
-            score_ref=ref and ref.scores.get(ref_key),
+            score_ref=ref.scores.get(ref_key) if ref else None,
             gold=ours.gold or theirs.gold,
             answer=ours.answer,
             answer_ref=theirs.answer,
@@ -205,7 +205,7 @@ def _rows(lines: list[_Line], names: dict[Sheet, str]) -> Iterator[Item]:
             amended=sheet.amended[key][0] if key in sheet.amended else None,
             setup=shared[sheet][1],
             run=sheet.result.run,
-            run_ref=ref and ref.result.run,
+            run_ref=ref.result.run if ref else None,
         )
 
 

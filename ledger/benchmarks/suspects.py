@@ -19,7 +19,7 @@ Place = tuple[Sheet, int]
 
 
 class Suspect(Struct, frozen=True):
-    """An item whose label may be wrong. `item`, `subtask`, `gold_text` and `drop` are a row of a patch.
+    """An item whose label may be wrong. `item`, `subtask`, `gold_text`, `gold` and `drop` are a row of a patch.
 
     `n_agree` of the `n_models` that were asked gave `answer`. It is to be dropped if some run cannot be scored again.
     """
@@ -29,6 +29,7 @@ class Suspect(Struct, frozen=True):
     item: str
     name: str
     gold_text: str | None
+    gold: str | None
     drop: bool | None
     old_gold: str | None
     answer: str
@@ -121,14 +122,19 @@ def _suspect(voters: list[Place], asked: list[Place], said: Said, drafts: Sequen
     name = item.digest if item.digest and (item.hash or not item.vague) else item.name
     stored = sheet.items.predicted[row] if sheet.items.predicted else None
     label = item.text_of(stored) or (stored if isinstance(stored, str) else answer)
-    can_relabel = _can_take(Change(name, gold_text=label), item.subtask, drafts)
+    # A result that does not know its choices' texts can only name one by its place.
+    is_place = bool(sheet.items.options and stored) and item.text_of(stored) is None
+    change = Change(name, gold=label) if is_place else Change(name, gold_text=label)
+    if not _can_take(change, item.subtask, drafts):
+        change = Change(name, drop=True)
     return Suspect(
         task=sheet.result.task,
         subtask=item.subtask,
         item=name,
         name=item.name,
-        gold_text=label if can_relabel else None,
-        drop=None if can_relabel else True,
+        gold_text=change.gold_text,
+        gold=None if change.gold is None else label,
+        drop=change.drop or None,
         old_gold=said.gold,
         answer=answer,
         n_agree=len(models),

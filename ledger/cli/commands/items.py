@@ -36,7 +36,8 @@ def items_command(view: View, output: Output, **options: Any) -> None:
     if output.format != "table":
         output.answer(list_items(view, **options))
         return
-    answer = list_items(view, **{"first": _MOST_ROWS} | options)
+    capped: dict[str, Any] = {"first": _MOST_ROWS} | options
+    answer = list_items(view, **capped)
     if answer:
         is_whole = "ids" in options
         columns = _SUSPECT if "suspect" in options else _WHOLE if is_whole else _SHORT
