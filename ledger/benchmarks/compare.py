@@ -177,7 +177,7 @@ def _is_of(models: Models, name: str, cell: Cell) -> bool:
 def _unlike_note(unlike: list[tuple[Pair, list[str]]], *, is_family: bool) -> str:
     tasks = sorted({f"{pair[0].result.task} ({', '.join(names)})" for pair, names in unlike})
     settings = ",".join(sorted({name for _, names in unlike for name in names}))
-    remedy = "list them in the family's `across`" if is_family else f"add {spelled('across')} {settings}"
+    remedy = "list them in the family's `across`" if is_family else f"add --across {settings}"
     return f"Not comparable, because these settings differ: {listing(tasks, 5, '; ')}. To pair them anyway, {remedy}"
 
 
