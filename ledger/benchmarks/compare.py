@@ -146,7 +146,7 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
     absent = _planned(matchups, judge.models, cells, declared) if declared else []
     if not declared:
-        _add_chosen(matchups, judge.models, cells, options)
+        add_chosen(matchups, judge.models, cells, options)
     computed = zip(contrasts_of(matchups.pairs, judge.scans), matchups.pairs, strict=True)
     held = {key_of(contrast): contrast for contrast in judge.recorded}
     contrasts, failed = [], []
@@ -181,7 +181,7 @@ def _unlike_note(unlike: list[tuple[Pair, list[str]]], *, is_family: bool) -> st
     return f"Not comparable, because these settings differ: {listing(tasks, 5, '; ')}. To pair them anyway, {remedy}"
 
 
-def _add_chosen(matchups: Matchups, models: Models, cells: Sequence[Cell], options: CompareOptions) -> None:
+def add_chosen(matchups: Matchups, models: Models, cells: Sequence[Cell], options: CompareOptions) -> None:
     """Tasks that bring different solvers each have their own variant of the reference."""
     present = {Variant.of(cell.result) for cell in cells}
     named = {one for name in options.models for one in models.require(name, present)} or present

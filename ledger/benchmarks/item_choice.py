@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, field
 
 from ledger.benchmarks.cells import Cell, cells_of_run, grouped, held_cells, models_in, require_model, under_protocol
-from ledger.benchmarks.compare import CompareOptions, _add_chosen
+from ledger.benchmarks.compare import CompareOptions, add_chosen
 from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
@@ -88,7 +88,7 @@ def choose(view: View, models: Models, options: ItemOptions) -> Chosen:
         run, cells, notes = _cells(view, models, options)
         matchups = Matchups(options.across)
         if options.ref is not None:
-            _add_chosen(matchups, models, cells, CompareOptions(ref=options.ref, models=options.models))
+            add_chosen(matchups, models, cells, CompareOptions(ref=options.ref, models=options.models))
         if options.models:
             named = {cell for name in options.models for cell in require_model(models, name, cells)}
             cells = [cell for cell in cells if cell in named]
