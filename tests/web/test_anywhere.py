@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from datetime import UTC, date, datetime
+from importlib import import_module
 
 import click
 import polars as pl
@@ -48,7 +49,13 @@ READING = {
     "log": ["--known-at 12 --format jsonl", "--known-at 99999999"],
     "sql": ["'select count(*) from log'", "'delete from events'"],
     "score": ["--baseline baseline --as-of 2026-02-25T11:00 --zone US/Eastern --trust assumed", "--by nothing"],
-    "compare": ["--ref example/small", "--ref nobody", "--evidence forecasts --record"],
+    "compare": [
+        *("--ref example/small", "--ref nobody", "--evidence forecasts --record"),
+        "--where task=sums --run latest --ref-run previous --fail-if-worse",
+        "--where task=sums --run previous --ref-run latest --fail-if-worse --format markdown",
+    ],
+    "items": ["--task sums --ref example/small --changed", "--suspect --min-models 2 --format csv"],
+    "curve": ["--task steps", "--task steps --format svg"],
     "behaviour": ["--decisions behaviour/decisions.csv", "--decisions absent.csv", "--decisions benchmarks/fix.csv"],
     "audit": ["--known-at {before_void}"],
     "study show": ["toy-study {trial}"],
@@ -97,9 +104,12 @@ TAKING_A_URL = [name for name in COMMANDS if name.split()[-1] not in NEED_THE_FI
 
 @pytest.fixture(scope="module")
 def demo_db(demo_db, tmp_path_factory):
-    """The demo's folder, with a task of labels too."""
+    """The demo's folder, with a task of labels and a training curve too."""
     db = shutil.copytree(demo_db.parent, tmp_path_factory.mktemp("anywhere") / "demo") / demo_db.name
     run("append", db, db.parent / "behaviour" / "pets.jsonl")
+    with Ledger(db) as book:
+        for step in (10, 200):
+            ledger.benchmarks.record_result(book, model="m", task="steps", metric="acc", value=step / 400, step=step)
     return db
 
 
@@ -169,6 +179,7 @@ def test_every_command_that_writes_has_a_case():
     assert {name for name in TAKING_A_URL if "as_of" not in COMMANDS[name] or "dry_run" in COMMANDS[name]} == {*WRITING}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITING)
 def test_every_write_command_prints_and_stores_the_same(name, demo_db, names, tokens, tmp_path, monkeypatch):
     folder = shutil.copytree(demo_db.parent, tmp_path / "demo")
@@ -307,10 +318,15 @@ def test_each_served_function_is_sent_and_names_no_list_of_paths(served):
         assert not re.search(r"\[[^\]]*Path", str(each.annotation))
 
 
+@pytest.mark.parametrize("folder", ["core", "scoring", "benchmarks", "behaviour", "studies", "exchange"])
+def test_every_exported_function_that_takes_options_is_served(folder):
+    package = import_module(f"ledger.{folder}")
+    functions = filter(inspect.isfunction, (getattr(package, name) for name in package.__all__))
+    assert [each.__name__ for each in functions if "options" in vars(each) and not served_as(each)] == []
+
+
 def test_a_local_command_does_not_load_the_client(demo_db):
-    program = (
-        "import sys, ledger.cli.app as app; app.cli(standalone_mode=False); print(*sys.modules)"
-    )
+    program = "import sys, ledger.cli.app as app; app.cli(standalone_mode=False); print(*sys.modules)"
     command = [sys.executable, "-c", program, "state", str(demo_db), "outcome"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert "ledger.core.view" in loaded

@@ -54,7 +54,7 @@ def test_append_takes_a_url_as_it_takes_a_path(url, db, tmp_path):
     [remote], [local] = (run_rows("state", path, "outcome") for path in (db, tmp_path / "local.db"))
     assert [remote[name] for name in ("available_at", "source", "row")] == [local["available_at"], "counts.jsonl", 1]
     assert "token's name" in run("append", url, file, "--actor", "me", status=2).output
-    assert "ledger mirror" in run("state", url, "outcome", status=2).output
+    assert "ledger mirror" in run("verify", url, status=2).output
 
 
 def test_a_result_can_take_its_cell_by_append(url, db, tmp_path):
