@@ -3,13 +3,14 @@
 import inspect
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from cachetools import LRUCache
 from msgspec.structs import replace
 
 from ledger.asof import Comparison, Comparisons
@@ -25,6 +26,7 @@ from ledger.web.wire import CALL, MESSAGE_PACK, Asked, Moment, Outline, Pinned, 
 # The only classes that a request can have the server make.
 _ARGUMENTS = {codec.name_of(cls): cls for cls in (Asked, Moment, Upload, Comparison, Comparisons, TableOptions)}
 _ROWS_AT_ONCE = 2_000
+_WRITES_REMEMBERED = 64
 
 
 def _table(answer: Answer[Any]) -> tuple[list[str], list[bytes]]:
@@ -95,8 +97,18 @@ class _Files:
         return text
 
 
-def _run(served: Served, call: Call) -> bytes:
+def _run(served: Served, written: MutableMapping[tuple[str, str], bytes], call: Call) -> bytes:
+    """A write whose answer was lost gets it again. Run twice, it could be refused for what it had itself changed."""
     asked: Asked = _decoded(call, Asked)
+    if served.needs != "write" or not asked.once:
+        return _called(served, asked, call)
+    # Writes take turns, so this needs no lock.
+    if (key := (call.book.actor, asked.once)) not in written:
+        written[key] = _called(served, asked, call)
+    return written[key]
+
+
+def _called(served: Served, asked: Asked, call: Call) -> bytes:
     function = served.function
     with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
         files = _Files(Path(os.path.realpath(scratch)))
@@ -136,7 +148,7 @@ def _endpoint(served: Served) -> Endpoint:
         f"{CALL}/{served.target}",
         served.target,
         MESSAGE_PACK,
-        partial(_run, served),
+        partial(_run, served, LRUCache(_WRITES_REMEMBERED)),
         takes={MESSAGE_PACK: bytes},
         creates=served.creates,
         private=served.needs == "artifacts",

@@ -46,7 +46,7 @@ def call(
     bound = inspect.signature(function).bind(None, *arguments, **keywords)
     for name in file_parameters(function) & bound.arguments.keys():
         bound.arguments[name] = _content(bound.arguments[name])
-    asked = Asked(asdict(receipt) if receipt else None, list(bound.args[1:]), bound.kwargs)
+    asked = Asked(asdict(receipt) if receipt else None, list(bound.args[1:]), bound.kwargs, once=os.urandom(16).hex())
     ask = partial(_exchange, connection, served.target)
     result = ask(asked)
     if isinstance(result, Outline):

@@ -149,6 +149,8 @@ class Asked(Struct, frozen=True):
     arguments: list[Any]
     keywords: dict[str, Any]
     part: Literal["items", "table", "frame"] | None = None
+    # The same in each sending of one write, and in no other.
+    once: str = ""
 
 
 class Upload(Struct, frozen=True):

@@ -23,6 +23,7 @@ from ledger.core import follow
 from ledger.options import options_of
 from ledger.reads import READS
 from ledger.web import calls, codec
+from ledger.web.connection import Connection
 from ledger.web.served import every_served, file_parameters, served_as
 from ledger.web.tokens import issue_token
 from ledger.web.wire import MESSAGE_PACK, Asked, Upload
@@ -279,6 +280,18 @@ def test_a_refused_patch_quotes_an_items_choices_only_to_a_token_that_may_read_t
         with Remote(url, token=token) as remote, pytest.raises(ledger.Refused, match="none of its choices") as refusal:
             amend(remote, [{"item": 1, "gold": 9}])
         assert ("Paris" in str(refusal.value)) == is_quoted
+
+
+def test_a_write_whose_answer_was_lost_gets_it_when_sent_again(url, db, monkeypatch):
+    with Ledger(db) as book:
+        quiz(book, "m")
+        ledger.benchmarks.alias(book, "m", "n", reason="r")
+    send = Connection.send
+    monkeypatch.setattr(Connection, "send", lambda *arguments: send(*arguments) and send(*arguments))
+    with Remote(url) as remote:
+        assert ledger.benchmarks.alias(remote, "m", "m", reason="withdrawn").operation == "retract"
+        with pytest.raises(ledger.Refused, match="no alias to withdraw"):
+            ledger.benchmarks.alias(remote, "m", "m", reason="withdrawn")
 
 
 def test_a_server_of_another_version_is_named_as_that(db, book, monkeypatch):
