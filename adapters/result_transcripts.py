@@ -12,10 +12,13 @@ from ledger.kit import decode, parse_json, strings_in
 from .result_runs import Part
 
 
-def quick_json(content: bytes) -> Any:
-    """For a file that its import has checked. Only one with NaN or another encoding needs the careful reader."""
+def quick_json(content: bytes, shape: Any = Any) -> Any:
+    """For a file that its import has checked. Only one with NaN or another encoding needs the careful reader.
+
+    With a `TypedDict` for its `shape`, the parts that it does not name are skipped, which is far quicker.
+    """
     try:
-        return msgspec.json.decode(content)
+        return msgspec.json.decode(content, type=shape)
     except ValueError:
         return parse_json(decode(content), non_finite=True)
 

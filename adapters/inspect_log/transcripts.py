@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Collection, Iterator
+from typing import Any, TypedDict
 
 from ledger.kit import Allowance, Attempt, ItemKey, KeptFiles, Result, Transcript, grouped
 
@@ -11,9 +12,29 @@ from ..result_transcripts import chat_text, lettered, message_text, quick_json
 from .log import member_bytes
 
 
+class _Sample(TypedDict, total=False):
+    """The parts that are shown. Most of a sample is its events."""
+
+    id: Any
+    epoch: Any
+    input: Any
+    choices: Any
+    target: Any
+    output: Any
+    scores: Any
+    score: Any
+    attachments: Any
+
+
+class _Log(TypedDict, total=False):
+    samples: list[_Sample] | None
+
+
 def transcripts(files: KeptFiles, result: Result, keys: Collection[ItemKey]) -> dict[ItemKey, Transcript]:
     content, wanted = files.read(files.source), {id for _, id in keys}
-    samples = _archived(content, wanted) if content.startswith(b"PK") else quick_json(content).get("samples") or ()
+    samples = (
+        _archived(content, wanted) if content.startswith(b"PK") else quick_json(content, _Log).get("samples") or ()
+    )
     by_id = grouped(samples, lambda sample: id_text(sample["id"]))
     return {key: _transcript(by_id[key[1]], result.filter or "") for key in keys if key[1] in by_id}
 
@@ -26,7 +47,7 @@ def _archived(content: bytes, wanted: set[str]) -> Iterator[Part]:
         # If the names do not spell the ids, only the samples themselves say which they are.
         names = [name for id in wanted for name in by_id[id]] if wanted <= by_id.keys() else members
         for name in (name for name in names if name.endswith(".json")):
-            yield quick_json(member_bytes(archive, members[name], content, allowance))
+            yield quick_json(member_bytes(archive, members[name], content, allowance), _Sample)
 
 
 def _transcript(epochs: list[Part], filter: str) -> Transcript:

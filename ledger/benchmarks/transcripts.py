@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
 from ledger.core import View
 from ledger.records import Event, Source
@@ -57,7 +58,7 @@ class Shelf:
 class KeptFiles:
     """The files that one result was imported from. `source` is the one that it names, and `arrival` its event."""
 
-    def __init__(self, shelf: Shelf, source: Event[Source], arrival: Event[Result] | Event[object]) -> None:
+    def __init__(self, shelf: Shelf, source: Event[Source], arrival: Event[Result] | Event[Repeat]) -> None:
         self._shelf, self._source, self._arrival = shelf, source, arrival
         self.source = source.record
 
