@@ -95,7 +95,8 @@ def with_settings(contrast: Contrast, pair: Pair) -> Contrast:
 def unpaired_contrast(pair: Pair, why: str) -> Contrast:
     """A row for two results that are not set against each other."""
     cell, ref, subset = pair
-    fields = {name: getattr(cell.result, name) for name in CELL_FIELDS} | {"metric": cell.result.metric or ""}
+    fields = {name: getattr(cell.result, name) for name in CELL_FIELDS}
+    fields["metric"] = cell.result.metric or ""
     fields |= {"model_ref": ref.result.model, "revision_ref": ref.result.revision, "subset": subset}
     fields |= {"depends_on": (cell.event.id, ref.event.id), "higher_is_better": cell.result.higher_is_better}
     return with_settings(Contrast(flags=why, **fields), pair)

@@ -43,7 +43,7 @@ class Change(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
         return (
             (self.model is None or _is_named(self.model, Variant.of(result), models))
             and (self.metric is None or is_metric(self.metric, result.metric, result.filter))
-            and (self.run is None or self.run in (result.run, result.rerun))
+            and (self.run is None or self.run in (result.run, result.rerun, result.log_id, result.log_run))
         )
 
 

@@ -82,7 +82,7 @@ def _telling_settings(parts: Sequence[list[Result]]) -> list[str | None]:
     per_run: list[dict[tuple[object, ...], set[str]]] = []
     shared: dict[tuple[object, ...], set[str]] = {}
     for results in parts:
-        own = defaultdict(set)
+        own: dict[tuple[object, ...], set[str]] = defaultdict(set)
         for result in results:
             own[result.task, result.metric, result.filter] |= _settings(result)
         per_run.append(own)

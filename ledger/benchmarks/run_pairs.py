@@ -44,7 +44,8 @@ def pair_runs(
     """
     runs, filtered = Runs(view, models), models_in(options.where)
     run = runs.find(options.run or LATEST, model_names or filtered)
-    ref = runs.find(ref_run, [ref_model] if ref_model else filtered, before=run)
+    has_past = any(other.order < run.order and other.has_model(model_names) for other in runs.all if model_names)
+    ref = runs.find(ref_run, [ref_model] if ref_model else model_names if has_past else filtered, before=run)
     # With nothing newer than the reference, a job would pass by testing that against itself.
     if ref is run and not ref_model and LATEST in (options.run or LATEST, ref_run):
         raise Refused(f"both names select the run {run.name}. `ledger runs DB` lists the others")

@@ -87,6 +87,12 @@ def test_previous_is_the_last_run_of_the_same_model_and_settings(book):
     assert [row.model_ref for row in compare(book.view(), run="a2", ref="c")] == ["c"]
 
 
+def test_a_chosen_model_of_a_shared_run_meets_its_own_past(book):
+    for at, (name, model) in enumerate([("b1", "b"), ("a1", "a"), ("both", "a"), ("both", "b")]):
+        scored(book, model, 20 + at, run=name)
+    assert compared(book, models=["b"]) == ("both", "b1")
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_retry_rejoins_its_invocation_in_any_order(book, order):
     logs = [
