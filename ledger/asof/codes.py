@@ -29,4 +29,7 @@ def joined(frame: pl.DataFrame, code: str, table: pl.DataFrame, on: Sequence[str
     """A left join to a `table` with one row for each value of `on`, which the column `code` determines."""
     keys = distinct(frame, code, on)
     aligned = keys.join(table, on, "left", nulls_equal=True, maintain_order="left").drop(code, *on)
-    return frame.hstack(aligned[frame[code].replace_strict(keys[code], range(keys.height), return_dtype=pl.UInt32)])
+    # Codes are row numbers, so a list by code finds each one's row with no hashing.
+    by_code = pl.zeros(frame.select(pl.col(code).max().fill_null(0)).item() + 1, pl.UInt32, eager=True)
+    by_code.scatter(keys[code], pl.int_range(keys.height, dtype=pl.UInt32, eager=True))
+    return frame.hstack(aligned[by_code.gather(frame[code])])

@@ -85,11 +85,11 @@ def resampled_sums(
         yield np.stack([next(sums) for _ in strata], axis=1)
 
 
-def _counts(generator: np.random.Generator, rows: int, size: int) -> Whole:
+def _counts(generator: "np.random.Generator", rows: int, size: int) -> Whole:
     drawn = generator.integers(size, size=(rows, size))
     drawn += np.arange(rows)[:, None] * size
     return np.bincount(drawn.ravel(), minlength=rows * size).reshape(rows, size)
 
 
-def _multinomial(generator: np.random.Generator, rows: int, counts: NDArray[np.intp]) -> Floats:
+def _multinomial(generator: "np.random.Generator", rows: int, counts: NDArray[np.intp]) -> Floats:
     return generator.multinomial(counts.sum(), counts / counts.sum(), rows).astype(float)

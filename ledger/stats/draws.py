@@ -36,8 +36,8 @@ def distinct_rows(units: Floats) -> tuple[Floats, Counts]:
 
 def weighted_sums(
     blocks: Sequence[Block],
-    unit_weights: Callable[[np.random.Generator, int, int], Whole],
-    row_weights: Callable[[np.random.Generator, int, Counts], Floats],
+    unit_weights: Callable[["np.random.Generator", int, int], Whole],
+    row_weights: Callable[["np.random.Generator", int, Counts], Floats],
     replicates: int,
     seed: int,
 ) -> Iterator[Floats]:

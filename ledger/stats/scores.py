@@ -94,11 +94,13 @@ def ranked_probability_score(cumulative: Floats, at_or_below: NDArray[np.bool_])
 def sample_crps(samples: Floats, observed: Floats) -> Floats:
     """The CRPS of the samples' empirical distribution. A NaN sample, such as a missing member, is left out."""
     errors = np.sort(samples - observed[:, None], axis=1)
-    counts = (~np.isnan(errors)).sum(axis=1, keepdims=True)
-    ranks = np.arange(1, errors.shape[1] + 1)
+    is_missing = np.isnan(errors)
+    errors[is_missing] = 0
+    counts = errors.shape[1] - is_missing.sum(axis=1)
+    spread = 2 * np.einsum("ij,j->i", errors, np.arange(1.0, errors.shape[1] + 1)) - (counts + 1) * errors.sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        terms = np.abs(errors) / counts - (2 * ranks - counts - 1) * errors / counts**2
-    return np.where(counts[:, 0] > 0, np.nansum(terms, axis=1), np.nan)
+        crps: Floats = np.abs(errors).sum(axis=1) / counts - spread / counts**2
+    return np.maximum(crps, 0)
 
 
 def sample_quantiles(samples: Floats, levels: Floats) -> Floats:

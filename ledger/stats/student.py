@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+from ledger.stats.scores import Floats
+
 _HALVINGS = 40
 
 
@@ -26,4 +27,11 @@ def critical_value(level: float, freedom: float) -> float:
 
 def _area(angle: float, freedom: float) -> float:
     """With t = sqrt(freedom) / tan(angle) the density is a power of the sine, and a tail is a finite range."""
-    return angle * float(_WEIGHTS @ np.sin(angle * (_NODES + 1) / 2) ** (freedom - 1))
+    nodes, weights = _quadrature()
+    return angle * float(weights @ np.sin(angle * (nodes + 1) / 2) ** (freedom - 1))
+
+
+@cache
+def _quadrature() -> tuple[Floats, Floats]:
+    """Not on import, which every `score` would pay for."""
+    return np.polynomial.legendre.leggauss(64)
