@@ -163,6 +163,8 @@ class Run:
         notes = [*self._evidence.notes, *disclaimer_notes(self._view, rows["task"].drop_nulls().unique())]
         if not rows["n_windows"].sum():
             notes += why_no_windows(self._view, self.times, computed=bool(self._options.window))
+            # Models with no windows still have rows. With no rows at all, every read names the nearest values.
+            notes += self._view.unmatched(self._options.where) if rows.height else ()
         if "pending" in rows.columns and rows["pending"].sum() and not self._options.partial:
             notes.append("A window waits until none of its outcomes is pending. --partial counts it before that")
         return notes

@@ -165,6 +165,10 @@ class View:
         if isinstance(answer, Answer):
             answer.note_if_empty(lambda: nearest_notes(conditions_of(where), values_of))
 
+    def unmatched(self, where: Where | None) -> list[str]:
+        """Notes that name the nearest values, for each field of a filter that no record meets."""
+        return list(nearest_notes(conditions_of(where), lambda field: self._values(field, self.types())))
+
     def _values(self, field: str, types: Iterable[str]) -> set[object]:
         timelines = (self.timeline(name) for name in types if field in self.layout(name).columns)
         held = (each.arrivals([field])[field] for each in timelines if field in each.columns)

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.errors import BadUsage, suggestion
-from ledger.options import spelled
+from ledger.options import options_of, spelled
 
 GROUP = "ledger.adapters"
 
@@ -133,6 +133,11 @@ def options_for(name: str, options_type: type[Options], given: Mapping[str, Any]
     for option in given:
         if option not in options_type.__struct_fields__:
             raise BadUsage(f"{spelled(option)} does not apply to the {name} format")
+    numbers = {field: option for field, option in options_of(options_type).items() if option.kind == "number"}
+    given = {
+        field: numbers[field].converted(value) if field in numbers and isinstance(value, str) else value
+        for field, value in given.items()
+    }
     try:
         return msgspec.convert(msgspec.to_builtins(given, enc_hook=str), options_type, strict=False)
     except msgspec.ValidationError as error:

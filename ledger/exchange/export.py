@@ -65,6 +65,7 @@ def export(
         else:
             with replayed_view(book, view.receipt) as verified:
                 notes = list(write(verified, draft, chosen))
+        notes += view.unmatched(getattr(chosen, "where", None))
         receipt = ExportReceipt(
             **asdict(view.receipt),
             format=format,

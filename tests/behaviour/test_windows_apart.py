@@ -53,3 +53,9 @@ def test_scenarios_are_never_pooled(book):
     book.append(forecast("m", value=error, dims={"scenario_id": name}) for name, error in {"A": 1, "B": 9}.items())
     rows = behaviour(book.view("2026-02-01"), window="7d").rows()
     assert [(row["scenario_id"], row["latest"]) for row in rows] == [("A", 1), ("B", 9)]
+
+
+def test_a_filter_that_leaves_only_cold_starts_names_the_nearest_values(three_sets):
+    found = behaviour(three_sets.view(), window="7d", where={"week": "2026-01-04"})
+    assert {row.status for row in found} == {"cold_start"}
+    assert found.notes == ["Nothing matches week=2026-01-04. The nearest values: '2026-01-03'"]

@@ -106,3 +106,9 @@ def test_the_report_shows_calibration_on_the_chosen_rounds(book, tmp_path):
     assert "Model 10% 50% 90% Scored m 0.0% 50.0% 100.0% 2" in " ".join(
         Parsed((tmp_path / "report.html").read_text()).text.split()
     )
+
+
+def test_an_export_takes_a_short_share_and_names_the_nearest_values(book, tmp_path):
+    book.append([outcome(1, case={"place": "06"}), prediction("m", case={"place": "06"}, value=2)])
+    [note] = export(book.view(), "html", tmp_path / "report.html", where={"place": "6"}, min_share=".5").notes
+    assert note == "Nothing matches place=6. The nearest values: '06'"
