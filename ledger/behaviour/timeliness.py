@@ -28,6 +28,7 @@ from ledger.scoring import (
     SAME_CUTOFF,
     TERMS,
     Eligible,
+    check_deadlines,
     leakage_of,
     revelations,
     tasks_of,
@@ -47,6 +48,8 @@ def counted_spans(
     Leakage does not, and a prediction that then has no version left is hindsight.
     """
     view, leakage = evidence.view, leakage_of(evidence.view)
+    if eligible == "deadline":
+        check_deadlines(tasks_of(view), versions["task"])
     versions, questions = numbered(versions.with_columns(_prediction="_fact"), [*CASE, "_dims"], _ASKED)
     terms = _term_spans(evidence, times, questions)
     eras = _eras(terms, revelations(view, terms, reported), times)

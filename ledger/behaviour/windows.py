@@ -28,6 +28,7 @@ from ledger.scoring import (
     scenario_columns,
     tasks_of,
     unscorable_unless,
+    with_unknown_deadlines,
 )
 
 _NEEDS_A_CLOCK = "A record with no `available_at` is available only from when it was recorded"
@@ -95,7 +96,8 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
     check_fields(options.by, layout.key_columns if layout.shapes else (), "the key of a prediction")
     labels = [name for name in (*options.by, "output_type") if name not in ("model", "task")]
     apart = [name for name in ("horizon", "unit") if name in layout.key_columns]
-    scenarios = [name for name in scenario_columns(evidence.view, tasks_of(evidence.view)) if name not in labels]
+    tasks = tasks_of(evidence.view)
+    scenarios = [name for name in scenario_columns(evidence.view, tasks) if name not in labels]
     pairs = pair_spans(evidence, times, [*labels, *apart, *scenarios, "target_at"], where, options)
     pairs = scored_spans(evidence, times, pairs)
     labels += [name for name in scenarios if pairs[name].count()]
@@ -129,6 +131,8 @@ def computed(evidence: Evidence, times: Integers, where: Conditions, options: Hi
         options.partial | (pl.col("pending") == 0),
     )
     presence = totals(pairs, SERIES, COUNTS).drop(COUNT)
+    is_unknown = series["task"].is_in(with_unknown_deadlines(tasks)).gather(presence[SERIES])
+    presence = presence.with_columns(late=pl.when(~is_unknown).then("late"))
     return Windows(series, scope, ranked(spans, [SERIES, END]), presence, pairs)
 
 

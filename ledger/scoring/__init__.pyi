@@ -78,9 +78,11 @@ from .rounds import (
     ROUND_COLUMNS as ROUND_COLUMNS,
     ROUND_ORDER as ROUND_ORDER,
     TERMS as TERMS,
+    check_deadlines as check_deadlines,
     tasks_of as tasks_of,
     with_rounds as with_rounds,
     with_terms as with_terms,
+    with_unknown_deadlines as with_unknown_deadlines,
 )
 from .score import UNSCORED as UNSCORED, confusion as confusion, coverage_columns as coverage_columns, score as score
 from .scored import HIGHER_IS_BETTER as HIGHER_IS_BETTER

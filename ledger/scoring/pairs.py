@@ -13,7 +13,7 @@ from ledger.options import spelled
 from ledger.records import OutputType, Task, Time, is_time
 from ledger.scoring.leakage import leakage_of
 from ledger.scoring.options import Eligible, Grading
-from ledger.scoring.rounds import DUE, PROSPECTIVE, ROUND_COLUMNS, tasks_of
+from ledger.scoring.rounds import DUE, PROSPECTIVE, ROUND_COLUMNS, check_deadlines, tasks_of, with_unknown_deadlines
 from ledger.scoring.timeliness import (
     BOUND,
     CASE_CODE,
@@ -52,6 +52,8 @@ def pair(
     code, key = (CASE_CODE, CASE) if is_plain else (QUESTION_CODE, QUESTION)
     tasks = tasks_of(view)
     versions = timeline.history([*PREDICTION, *timing_columns(tasks), *_ALSO_READ, code, *where, *columns], on_key)
+    if grading.eligible == "deadline":
+        check_deadlines(tasks, versions["task"])
     graded = graded_view(view, grading.outcomes_as_of) if grading.looks_ahead else view
     preferred_providers(knowing := max(view, graded, key=lambda one: one.horizon.as_of), grading.outcome_provider)
     predictions = _versions_that_count(view, with_cutoffs(view, tasks, versions, knowing), grading)
@@ -108,12 +110,17 @@ def _timing_notes(paired: pl.DataFrame, tasks: Mapping[str, Task], eligible: Eli
             f"Forecasts that came after their outcome are hindsight in undeclared tasks: {listing(undeclared)}. "
             "A task record can declare rounds, or that the task is not prospective"
         )
-    by_own_date = [name for name, task in tasks.items() if task.round_fields and not task.deadlines]
-    if by_own_date and (undated := tasks_where(pl.col("task").is_in(by_own_date))):
+    unknown = with_unknown_deadlines(tasks)
+    if unknown and (unrecorded := tasks_where(pl.col("task").is_in(unknown))):
         yield (
-            f"No deadlines are recorded, so a round is due by the end of its own date: {listing(undated)}. "
-            "If a hub has them, import it again"
+            f"An earlier release recorded no deadlines, required levels or order of categories, so `late` is empty: "
+            f"{listing(unrecorded)}. Import the hub again to record them"
         )
+    by_own_date = [
+        name for name, task in tasks.items() if task.round_fields and not task.deadlines and name not in unknown
+    ]
+    if by_own_date and (undated := tasks_where(pl.col("task").is_in(by_own_date))):
+        yield f"No deadlines are declared, so a round is due by the end of its own date: {listing(undated)}"
     if eligible == "deadline" and (never_due := tasks_where(pl.col(DUE).is_null())):
         yield f"Some predictions have no deadline, so only their cutoff applies: {listing(never_due)}"
 

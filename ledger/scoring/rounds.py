@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ledger.asof import coded, distinct, joined
 from ledger.core import View
-from ledger.errors import Refused
+from ledger.errors import Refused, listing
 from ledger.records import END_OF_TIME, Source, Task, is_time, record_time, written
 
 ROUND = "_round"  # The name of a prediction's round. It is the same for every model's answer to one question.
@@ -44,6 +44,17 @@ def tasks_of(view: View) -> dict[str, Task]:
     return {task.task: task for task in reversed(declared)}
 
 
+def with_unknown_deadlines(tasks: Mapping[str, Task]) -> list[str]:
+    """The tasks of a hub whose import recorded no rounds. It may well have deadlines, so nobody knows who was late."""
+    return sorted(name for name, task in tasks.items() if task.round_fields is _USUAL_FIELDS)
+
+
+def check_deadlines(tasks: Mapping[str, Task], asked: pl.Series) -> None:
+    """Refuse to go by the deadlines of the `asked` tasks, if they are unknown."""
+    if unknown := [name for name in with_unknown_deadlines(tasks) if name in asked]:
+        raise Refused(f"an earlier release recorded no deadlines for {listing(unknown)}. Import the hub again")
+
+
 def with_terms(tasks: Mapping[str, Task], questions: pl.DataFrame) -> pl.DataFrame:
     """`questions`, which have `task`, `_case` and `_dims`, with the TERMS that their tasks set."""
     none = pl.lit(None, pl.Int64)
@@ -58,6 +69,8 @@ def with_terms(tasks: Mapping[str, Task], questions: pl.DataFrame) -> pl.DataFra
     for (name,), asked in questions.filter(with_them).partition_by("task", as_dict=True).items():
         rounds = _values_of(asked, tasks[name].round_fields)
         times = {round_: _due_and_close(tasks[name], round_) for round_ in rounds.drop_nulls().unique()}
+        if name in with_unknown_deadlines(tasks):
+            times = {round_: (None, closes) for round_, (_, closes) in times.items()}
         for at, column in enumerate((DUE, CLOSES)):
             known = {round_: both[at] for round_, both in times.items()}
             asked = asked.with_columns(rounds.replace_strict(known, default=None, return_dtype=pl.Int64).alias(column))

@@ -16,6 +16,7 @@ from ledger.scoring.disclaimers import disclaimer_notes
 from ledger.scoring.metrics import METRICS, ON_A_SCALE, SET_APART, USUAL_COVERAGE
 from ledger.scoring.options import GroupOptions, ScoreOptions, Truth
 from ledger.scoring.pairs import IS_LATE, NOT_SCORED, STATUS
+from ledger.scoring.rounds import with_unknown_deadlines
 from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, METRIC, PRIMARY, SCOPE, SHOWN, Scored, scored
 from ledger.scoring.standings import Rank, ranks_of, scored_by_round
 from ledger.scoring.timeliness import UNVERIFIED
@@ -64,7 +65,8 @@ class Score(Struct, frozen=True, kw_only=True):
     # Those among the `n` whose clock is too weak to show that they came before the outcome.
     unverified: int
     # Those that came after their deadline and before their cutoff: among the `n`, unless `eligible` is "deadline".
-    late: int = 0
+    # None where the deadlines are unknown.
+    late: int | None = 0
     # For a hub's task: the series that graded it, and how many of the `pending` the other series has a value for.
     truth: Truth | None = None
     pending_in_other: int = 0
@@ -133,6 +135,7 @@ def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]
     scale = found.rules.scale
     table = table.with_columns(
         truth=pl.when(pl.col("truth") > 0).then(pl.lit("oracle")).when(has_series).then(pl.lit("time-series")),
+        late=pl.when(~pl.col("task").is_in(with_unknown_deadlines(found.rules.tasks))).then("late"),
         relative_wis=pl.when(pl.col("metric") == "wis").then("relative_skill"),
         transform=pl.when(pl.col("output_type").is_in(ON_A_SCALE)).then(pl.lit(scale and scale.name, pl.String)),
     )

@@ -101,7 +101,8 @@ def ranks_of(view: View, found: Scored, baseline: str | None, *, intervals: bool
         listed = {entry: rank for entry, rank in sorted(ranked, key=lambda one: one[1].rank or np.inf) if shown[entry]}
         if baseline is not None and len(at) != 1:
             # A figure on another scale would be read as one against the baseline.
-            unscaled |= {found.entries["task"][entry] for entry in listed}
+            kinds = found.entries["task", "output_type"][list(listed)].iter_rows()
+            unscaled |= {f"{task} ({output_type})" for task, output_type in kinds}
             listed = {entry: replace(rank, **_NO_SKILL) for entry, rank in listed.items()}
         ranks |= listed
     if ranks and baseline is None:

@@ -2,7 +2,9 @@
 
 import json
 
-from ledger import Ledger, Task, import_files
+import pytest
+
+from ledger import Ledger, Refused, Task, import_files, score
 from tests.adapters.hubs import (
     FORECAST,
     FRIDAY,
@@ -88,6 +90,9 @@ def test_an_import_without_rounds_scores_nowcasts_and_is_mended(hub, db, monkeyp
             )
             import_files(book, hub.path)
         assert scores(book, "model", "n", "hindsight") == [("team-b", 1, 0), ("team-a", 1, 0)]
+        assert scores(book, "late") == [(None,), (None,)]
+        with pytest.raises(Refused, match=r"no deadlines.*Import the hub again"):
+            score(book.view(), eligible="deadline")
         import_files(book, hub.path)
         assert scores(book, "model", "n", "hindsight") == FAIR
         position = book.view().receipt.position
