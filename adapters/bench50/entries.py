@@ -125,6 +125,7 @@ class Entries:
         selection, judge, whole = self._selection, self._judge, self._header.whole
         imported = {name for document in self._header.documents for name in document.contrasts}
         recorded = [contrast for contrast in judge.recorded if contrast.reported_protocol == selection.protocol]
+        recorded = [contrast for contrast in recorded if not contrast.suite]
         if whole:
             recorded = [contrast for contrast in recorded if not contrast.claims or contrast.id in imported]
         if not recorded:

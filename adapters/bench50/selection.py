@@ -12,18 +12,16 @@ from ledger.kit import (
     Suite,
     SuiteTask,
     Variant,
+    choices_among,
     counted,
     grouped,
     held_cells,
-    is_metric,
+    is_named_by,
     listing,
-    metric_label,
-    names_setup,
     protocol_named,
     run_cells,
     setup_differences,
     suggestion,
-    telling_parts,
     under_protocol,
 )
 
@@ -101,11 +99,11 @@ class Selection:
             if _are_one_documents(rivals) and (len(rivals) == 1 or defined.metric is None):
                 chosen += rivals
                 continue
-            fitting = [cell for cell in rivals if _fits(cell.result, defined)]
+            fitting = [cell for cell in rivals if is_named_by(cell.result, defined)]
             fitting = [cell for cell in fitting if cell.result.metric] or fitting
             fitting = [cell for cell in fitting if not cell.result.is_placeholder] or fitting[-1:]
             if len(fitting) != 1:
-                options = _choices([cell.result for cell in fitting or rivals])
+                options = choices_among([cell.result for cell in fitting or rivals])
                 self.missing.append(f"tasks[{task}].metric (and shots or setup), to name one of: {options}")
             chosen += (fitting or rivals)[:1]
         return chosen
@@ -117,7 +115,7 @@ class Selection:
             setups = list({result.setup: result for result in results}.values())
             if any(set(setup_differences(*pair).known) - {"shots"} for pair in combinations(setups, 2)):
                 self.missing.append(
-                    f"tasks[{task}].setup, and runs of every model with it: they have {_choices(setups)}"
+                    f"tasks[{task}].setup, and runs of every model with it: they have {choices_among(setups)}"
                 )
 
 
@@ -130,31 +128,14 @@ def _place(result: Result) -> tuple[object, ...]:
     return Variant.of(result), result.task, result.claims and result.setup
 
 
-def _fits(result: Result, task: SuiteTask) -> bool:
-    """A result with no value may leave its metric and shots unsaid."""
-    vague = result.state != "ok"
-    metric = task.metric is None or is_metric(task.metric, result.metric, result.filter)
-    metric = metric or (vague and not result.filter and result.metric in (None, str(task.metric).partition(",")[0]))
-    shots = task.shots in (None, result.shots) or (vague and result.shots is None)
-    # A result whose settings were never recorded is not known to lack those that the suite names.
-    unsaid = result.setup is None and (vague or (result.task_settings is None and "=" in (task.setup or "")))
-    return metric and shots and (unsaid or names_setup(task.setup, result.setup))
-
-
-def _choices(results: list[Result]) -> str:
-    derived = telling_parts({result.setup for result in results if result.task_settings})
-    return listing(sorted({_described(one, derived.get(one.setup, one.setup)) for one in results}), 6, "; ")
-
-
-def _described(result: Result, setup: str | None) -> str:
-    shots = "" if result.shots is None else f" {result.shots}-shot"
-    return f"{metric_label(result.metric, result.filter)}{shots} {setup or ''}".strip()
-
-
 def _suite(view: View, name: str | None) -> Suite:
     suites: dict[str, Suite] = {suite.suite: suite for suite in view.state(Suite)}
     if name is not None and name not in suites:
         raise Refused(f"this view has no suite {name!r}. {suggestion(name, list(suites))}")
+    if name is None:
+        # One that was declared for its aggregate says nothing of a document.
+        unweighted = {key: suite for key, suite in suites.items() if not any(task.weight for task in suite.tasks)}
+        suites = {key: suite for key, suite in suites.items() if suite.is_for_documents} or unweighted
     if name is None and len(suites) > 1:
         raise BadUsage(f"choose a suite with --suite: {listing(list(suites))}")
     return suites[name] if name else next(iter(suites.values()), Suite(suite="bench50"))

@@ -1,16 +1,24 @@
 """The leaderboard as a table: models against tasks for a paper or a page, and a row for each cell for analysis."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from ledger.kit import Adapter, NoOptions, lazy
 
 from ..result_options import ExportOptions
 
 
-def _adapter(name: str, figures: str, summary: str) -> Adapter[NoOptions, ExportOptions]:
+class TableOptions(ExportOptions, kw_only=True, frozen=True):
+    suite: Annotated[str | None, Meta(description="This suite's aggregate, in place of the tasks.")] = None
+
+
+def _adapter(name: str, figures: str, summary: str) -> Adapter[NoOptions, TableOptions]:
     return Adapter(
         summary=summary,
         write=lazy(__name__, f".writer:{name}"),
         figures=lazy(__name__, f".writer:{figures}"),
-        export_options=ExportOptions,
+        export_options=TableOptions,
     )
 
 

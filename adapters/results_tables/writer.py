@@ -16,29 +16,29 @@ from ledger.kit import (
     write_csv,
 )
 
-from ..result_options import ExportOptions
+from . import TableOptions
 
 # In characters. Markdown folds its cells, and a page of LaTeX does not.
 _MARKDOWN_WIDTH, _LATEX_WIDTH = 320, 110
 _CELL = ("model", "revision", "variant", "task", "metric", "filter", "shots", "limit", "setup", "protocol")
 
 
-def _standings(view: View, options: ExportOptions) -> Answer[Standing]:
-    standings = leaderboard(view, protocol=options.protocol, where=options.where, run=options.run)
+def _standings(view: View, options: TableOptions) -> Answer[Standing]:
+    standings = leaderboard(view, protocol=options.protocol, where=options.where, run=options.run, suite=options.suite)
     if not standings:
         cause = "this view has no benchmark results. For other records, use `ledger state -o`."
         raise Refused(" ".join([cause, *standings.notes]))
     return standings
 
 
-def markdown(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
+def markdown(view: View, out: Path, options: TableOptions) -> Sequence[str]:
     standings = _standings(view, options)
     blocks = _blocks(standings, _MARKDOWN_WIDTH, markdown_table, markdown_text)
     out.write_bytes("\n".join(blocks).encode())
     return standings.notes
 
 
-def latex(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
+def latex(view: View, out: Path, options: TableOptions) -> Sequence[str]:
     standings = _standings(view, options)
     blocks = _blocks(standings, _LATEX_WIDTH, latex_table, lambda text: rf"{{\footnotesize {latex_text(text)}\par}}")
     out.write_bytes("\\par\\smallskip\\noindent\n".join(blocks).encode())
@@ -58,14 +58,14 @@ def _blocks(
         yield text(legend) + "\n"
 
 
-def csv(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
+def csv(view: View, out: Path, options: TableOptions) -> Sequence[str]:
     standings = _standings(view, options)
     with out.open("w", encoding="utf-8", newline="") as file:
         write_csv(file, *standings.table())
     return standings.notes
 
 
-def parquet(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
+def parquet(view: View, out: Path, options: TableOptions) -> Sequence[str]:
     from ledger.kit import write_parquet
 
     standings = _standings(view, options)
@@ -73,9 +73,9 @@ def parquet(view: View, out: Path, options: ExportOptions) -> Sequence[str]:
     return standings.notes
 
 
-def grid_figures(view: View, files: Mapping[str, Path], options: ExportOptions) -> dict[str, object]:
+def grid_figures(view: View, files: Mapping[str, Path], options: TableOptions) -> dict[str, object]:
     return dict(keyed(Grid(_standings(view, options)).table(marked=True)[1], ("task", "metric", "setup")))
 
 
-def cell_figures(view: View, files: Mapping[str, Path], options: ExportOptions) -> dict[str, object]:
+def cell_figures(view: View, files: Mapping[str, Path], options: TableOptions) -> dict[str, object]:
     return dict(keyed(_standings(view, options).rows(), _CELL))

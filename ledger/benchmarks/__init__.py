@@ -15,6 +15,7 @@ __all__ = [
     "amend_items",
     "compare",
     "contamination",
+    "declare_suite",
     "import_hits",
     "leaderboard",
     "record_contrasts",

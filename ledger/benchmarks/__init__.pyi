@@ -1,3 +1,4 @@
+from .aggregates import aggregates as aggregates
 from .alias import alias as alias
 from .amend_items import amend_items as amend_items, unamended_notes as unamended_notes
 from .cells import (
@@ -69,6 +70,8 @@ from .settings import (
 )
 from .setups import setup_differences as setup_differences
 from .sheets import Sheet as Sheet, sheets_of as sheets_of
+from .suite_members import choices_among as choices_among, is_named_by as is_named_by
+from .suites import declare_suite as declare_suite, suite_named as suite_named
 from .transcripts import (
     Attempt as Attempt,
     ItemKey as ItemKey,

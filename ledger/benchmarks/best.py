@@ -10,7 +10,6 @@ from ledger.benchmarks.contrasts import COMPARABLE, leads_over
 from ledger.benchmarks.directions import agreed
 from ledger.benchmarks.known_metrics import is_known_share
 from ledger.benchmarks.result import Result
-from ledger.errors import Unavailable
 from ledger.stats import holm
 
 AgainstBest = Literal["best", "tied", "behind", "untested"]
@@ -40,7 +39,7 @@ def places(contests: Iterable[Sequence[Cell]]) -> dict[Cell, Place]:
     after the fact, so Holm's family is all pairs.
     """
     ranked = [order for cells in contests if (order := _in_order(cells))]
-    pairs = [(best, other) for best, *others in ranked for other in others if _has_items(best) and _has_items(other)]
+    pairs = [(best, other) for best, *others in ranked for other in others if best.has_items and other.has_items]
     paired = dict(zip((other for _, other in pairs), leads_over(pairs), strict=True))
     found: dict[Cell, Place] = {}
     for order in ranked:
@@ -61,13 +60,6 @@ def _in_order(cells: Sequence[Cell]) -> list[Cell]:
         return sign * (one.value or 0), one.samples != "complete", one.stderr is None, one.step or 0, one.model
 
     return sorted(valued, key=order)
-
-
-def _has_items(cell: Cell) -> bool:
-    try:
-        return not cell.unusable and bool(cell.items)
-    except Unavailable:
-        return False
 
 
 def _places_in(order: list[Cell], paired: dict[Cell, float | None]) -> dict[Cell, Place]:

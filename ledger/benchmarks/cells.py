@@ -18,6 +18,7 @@ from ledger.benchmarks.rivals import displaced
 from ledger.benchmarks.run_index import Run, Runs
 from ledger.benchmarks.variants import Variant
 from ledger.core import View
+from ledger.errors import Unavailable
 from ledger.projections import version_row
 from ledger.records import Event, T
 
@@ -30,8 +31,10 @@ _FEW_ITEMS = 30
 class Cell:
     """A stored result, and `result`, which is the same one with the view's names and direction, as a protocol has it.
 
-    `missed` has the patches of its task that it lacks.
+    `missed` has the patches of its task that it lacks. `suite` is the id of the suite, if it is one's aggregate.
     """
+
+    suite: str | None = None
 
     def __init__(
         self, view: View, event: Event[Result], missed: Sequence[Patch] = (), result: Result | None = None
@@ -48,6 +51,19 @@ class Cell:
     def items(self) -> Items:
         """The items that `result` comes from."""
         return Items.decode(self.view.artifact(self.stored.items or ""))
+
+    @property
+    def terms(self) -> "list[tuple[Cell, float]]":
+        """The stored cells that its value is the sum of, each with its weight. Only an aggregate has others."""
+        return [(self, 1)]
+
+    @property
+    def has_items(self) -> bool:
+        """Whether its items are usable, and have not been erased."""
+        try:
+            return not self.unusable and all(cell.items for cell, _ in self.terms)
+        except Unavailable:
+            return False
 
     @property
     def unusable(self) -> str | None:

@@ -10,16 +10,18 @@ from typing import Annotated, Any
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
+from ledger.benchmarks.aggregates import aggregates
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.compare_runs import compare_runs
 from ledger.benchmarks.contrasts import Pair, contrasts_of, not_comparable, with_settings
 from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.paired_tests import PairedTest, paired_tests
-from ledger.benchmarks.protocols import ProtocolOptions
+from ledger.benchmarks.protocols import SuiteOptions
 from ledger.benchmarks.records import Contrast, Family, Subset
 from ledger.benchmarks.result import Result, is_metric, metric_label
 from ledger.benchmarks.run_pairs import pair_runs
+from ledger.benchmarks.suites import suite_named
 from ledger.benchmarks.task_parts import shared_parts
 from ledger.benchmarks.variants import Variant, plainest
 from ledger.benchmarks.verdicts import Judge, Judgement
@@ -29,12 +31,12 @@ from ledger.options import Names, about, spelled, takes
 from ledger.records import key_of
 
 # A contrast that agrees with the recorded one in these is not recorded again.
-_FIGURES = ("results", "scans", "delta", "n", "p_raw")
+_FIGURES = ("results", "scans", "delta", "n", "p_raw", "suite")
 _figures = attrgetter(*_FIGURES)
 _UNJUDGED = Judgement(None, 0, "withheld", "pending", stale=False, finding="not comparable")
 
 
-class CompareOptions(ProtocolOptions, frozen=True, kw_only=True):
+class CompareOptions(SuiteOptions, frozen=True, kw_only=True):
     ref: Annotated[
         str | None,
         about("The reference model, by its name or label. Without one, all pairs are compared.", "MODEL"),
@@ -100,6 +102,7 @@ def compare(view: View, options: CompareOptions) -> Answer[PairedTest]:
         ref_model=options.ref,
         across=options.across,
         subset=options.subset,
+        suite=options.suite,
     )
     return compare_runs(judge, paired, options.subset, (options.margin or 0) if options.fail_if_worse else None)
 
@@ -135,7 +138,8 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     declared = None if family is None else judge.families.get(family)
     if family is not None and declared is None:
         raise Refused(f"no family {family!r} is declared. {suggestion(family, list(judge.families))}")
-    if declared and (ref or names or options.protocol or options.where or options.across or subset != "full"):
+    choices = (ref, names, options.protocol, options.where, options.across, options.suite, subset != "full")
+    if declared and any(choices):
         raise BadUsage(f"a family names its own contrasts, so {spelled('family')} takes no other choice")
     matchups = Matchups(declared.across if declared else options.across)
     cells, _, notes = held_cells(judge.view, options.where, judge.models, options.run)
@@ -144,6 +148,9 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
         holders = held_cells(judge.view, options.where, judge.models)[0]
         cells += [cell for cell in holders if _is_of(judge.models, ref, cell)]
     cells = under_protocol(cells, declared.protocol if declared else options.protocol)
+    if options.suite is not None:
+        cells, of_suite = aggregates(suite_named(judge.view, options.suite), cells, judge.models)
+        notes += of_suite
     absent = _planned(matchups, judge.models, cells, declared) if declared else []
     if not declared:
         add_chosen(matchups, judge.models, cells, options)

@@ -1,6 +1,7 @@
 """Comparing two runs: a finding for every result of the reference, and on request the gate's outcome."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -17,14 +18,16 @@ from ledger.core import Answer
 from ledger.errors import Refused, counted, listing
 from ledger.stats import holm
 
+_question = attrgetter("results", "subset", "protocol", "suite")
+
 
 def compare_runs(judge: Judge, paired: PairedRuns, subset: Subset, margin: float | None) -> Answer[PairedTest]:
     """With a `margin`, which can be 0, the gate is applied."""
     found = run_contrasts(paired, judge.scans, subset)
     if not found and margin is not None:
         raise Refused(f"the gate has nothing to test: no result of the run {paired.ref.name} is selected")
-    recorded = {(one.results, one.subset, one.protocol): one for one in judge.recorded if not one.claims}
-    reviewed = [recorded.get((one.results, one.subset, one.protocol)) for one, *_ in found]
+    recorded = {_question(one): one for one in judge.recorded if not one.claims}
+    reviewed = [recorded.get(_question(one)) for one, *_ in found]
     contrasts = [replace(one.contrast, id=held and held.id) for one, held in zip(found, reviewed, strict=True)]
     rows = paired_tests(judge, contrasts, _judgements(judge, found, reviewed), paired.cells + paired.ref_cells)
     rows = [_of_runs(row, one, paired) for row, one in zip(rows, found, strict=True)]

@@ -1,6 +1,7 @@
 """Which cells can be contrasted, on which items, and what the contrast is."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from ledger.benchmarks.cells import Cell, interval_flags
 from ledger.benchmarks.contamination import Scans, hit_free_rows
 from ledger.benchmarks.directions import agreed
-from ledger.benchmarks.items import Items
+from ledger.benchmarks.items import Blend, Items, Term
 from ledger.benchmarks.pairing import matching_rows
 from ledger.benchmarks.records import Contrast, Subset
 from ledger.benchmarks.result import CELL_FIELDS
@@ -31,11 +32,20 @@ class _Aligned(NamedTuple):
     ends: list[Items]
 
 
+class _Blended(NamedTuple):
+    """The same for two aggregates. Each term of `ours` holds both sides of a member."""
+
+    ours: Blend
+    theirs: None
+    flags: list[str]
+    ends: list[Blend]
+
+
 def contrasts_of(pairs: Sequence[Pair], scans: Scans, *, far_tail: bool = False) -> list[Contrast]:
     """A contrast for each pair. Where it cannot be computed it has no numbers, and `flags` says why."""
     from ledger.benchmarks.estimates import estimate_differences
 
-    aligned = [_aligned(*pair, scans) for pair in pairs]
+    aligned = [_paired(*pair, scans) for pair in pairs]
     sound = [found for found in aligned if not isinstance(found, str)]
     estimates = iter(estimate_differences([(found.ours, found.theirs) for found in sound], far_tail=far_tail))
     ends = iter(estimate_differences([(end, None) for found in sound for end in found.ends], far_tail=far_tail))
@@ -66,7 +76,7 @@ def leads_over(pairs: Sequence[tuple[Cell, Cell]]) -> list[float | None]:
         return []
     from ledger.benchmarks.estimates import signed_tests
 
-    aligned = [_aligned(leader, follower, "full", None) for leader, follower in pairs]
+    aligned = [_paired(leader, follower, "full", None) for leader, follower in pairs]
     asked = [
         [] if isinstance(one, str) else [(one.ours, one.theirs), *((end, None) for end in one.ends)] for one in aligned
     ]
@@ -98,7 +108,11 @@ def unpaired_contrast(pair: Pair, why: str) -> Contrast:
     fields = {name: getattr(cell.result, name) for name in CELL_FIELDS}
     fields["metric"] = cell.result.metric or ""
     fields |= {"model_ref": ref.result.model, "revision_ref": ref.result.revision, "subset": subset}
-    fields |= {"depends_on": (cell.event.id, ref.event.id), "higher_is_better": cell.result.higher_is_better}
+    fields |= {
+        "suite": cell.suite,
+        "depends_on": (cell.event.id, ref.event.id),
+        "higher_is_better": cell.result.higher_is_better,
+    }
     return with_settings(Contrast(flags=why, **fields), pair)
 
 
@@ -109,24 +123,53 @@ def not_comparable(pair: Pair, settings: Sequence[str]) -> Contrast:
 def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict[str, Any]) -> Contrast:
     result = cell.result
     scan_ids = () if subset == "full" else tuple(sorted(str(scan.id) for scan in scans.of(result)))
+    members = [member for side in (cell, ref) for member, _ in side.terms]
+    # The first two stand for the sides.
+    used = [cell.event.id, ref.event.id]
+    if cell.suite:
+        used += [*(member.event.id for member in members if member.event.id not in used), cell.suite]
     return Contrast(
+        suite=cell.suite,
         model_ref=ref.result.model,
         revision_ref=ref.result.revision,
         subset=subset,
         higher_is_better=agreed([result.higher_is_better, ref.result.higher_is_better]),
-        results=(cell.fingerprint, ref.fingerprint),
+        results=tuple(member.fingerprint for member in members),
         scans=scan_ids,
-        depends_on=(cell.event.id, ref.event.id, *scan_ids),
+        depends_on=(*used, *scan_ids),
         **{name: getattr(result, name) for name in _COPIED},
         **numbers,
     )
 
 
-def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans | None) -> _Aligned | str:
-    """Or why no items pair."""
+def _paired(cell: Cell, ref: Cell, subset: Subset, scans: Scans | None) -> _Aligned | _Blended | str:
+    """Or why they do not pair. Two aggregates pair member by member."""
     for side in (cell, ref):
         if side.unusable:
             return f"{side.result.model}: {side.unusable}"
+    if not cell.suite:
+        return _aligned(cell, ref, subset, scans)
+    terms, ends, counts = [], [], Counter[str]()
+    for (member, weight), (other, ref_weight) in zip(cell.terms, ref.terms, strict=True):
+        found = _aligned(member, other, subset, scans)
+        if isinstance(found, str):
+            return f"{member.result.task}: {found}"
+        if (weight, cell.result.unit) != (ref_weight, ref.result.unit):
+            return f"{member.result.task}: one result is a percentage, and the other a share"
+        terms.append(Term(weight, found.ours, found.theirs))
+        is_whole = not (member.result.n_unscored or other.result.n_unscored)
+        ends.append([terms[-1]] * 2 if is_whole else [Term(weight, end) for end in found.ends])
+        for name, _, count in (flag.partition(":") for flag in found.flags):
+            counts[name] += int(count or 0)
+    flags = [f"{name}:{count}" if count else name for name, count in counts.items()]
+    is_bounded = "unscored" in counts and all(ends)
+    return _Blended(
+        Blend(terms), None, flags, [Blend(list(end)) for end in zip(*ends, strict=True)] if is_bounded else []
+    )
+
+
+def _aligned(cell: Cell, ref: Cell, subset: Subset, scans: Scans | None) -> _Aligned | str:
+    """Or why no items pair."""
     ours, theirs = cell.items, ref.items
     are_opposed = {cell.result.higher_is_better, ref.result.higher_is_better} == {True, False}
     if are_opposed or (ours.aggregation, cell.result.unit) != (theirs.aggregation, ref.result.unit):

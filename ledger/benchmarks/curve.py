@@ -9,18 +9,20 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from ledger.asof import conditions_of
+from ledger.benchmarks.aggregates import aggregates
 from ledger.benchmarks.best import CONTEST, AgainstBest, Place, contest_of, places
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.directions import unknown_direction_notes
 from ledger.benchmarks.leaderboard import interval_and_flags
 from ledger.benchmarks.models import Models
-from ledger.benchmarks.protocols import ProtocolOptions
+from ledger.benchmarks.protocols import SuiteOptions
 from ledger.benchmarks.result import Kind, Result
 from ledger.benchmarks.setups import setup_labels, setup_place
+from ledger.benchmarks.suites import suite_named
 from ledger.benchmarks.variants import Variant, labels_of, step_in
 from ledger.bulk import collector_paused
 from ledger.core import Answer, View
-from ledger.errors import Refused, counted, listing, suggestion
+from ledger.errors import BadUsage, Refused, counted, listing, suggestion
 from ledger.options import Names, about, spelled, takes
 
 # What changes in a revision from one checkpoint to the next: its step, the tokens seen, and a commit.
@@ -71,7 +73,7 @@ class CurvePoint(Struct, frozen=True, kw_only=True, gc=False):
     provider: str | None
 
 
-class CurveOptions(ProtocolOptions, frozen=True, kw_only=True):
+class CurveOptions(SuiteOptions, frozen=True, kw_only=True):
     models: Annotated[Names, about("Only these models.", "MODEL,…")] = field(default=(), name="model")
     tasks: Annotated[Names, about("Only these tasks.", "TASK,…")] = field(default=(), name="task")
     metrics: Annotated[Names, about("Only these metrics.", "METRIC,…")] = field(default=(), name="metric")
@@ -79,6 +81,11 @@ class CurveOptions(ProtocolOptions, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=0)] | None,
         about("Only the tasks that most models have, up to this many pairs of a model and a task. 0 is all.", "N"),
     ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.suite is not None and self.tasks:
+            raise BadUsage(f"a suite names its own tasks, so {spelled('suite')} takes no choice of task")
 
 
 class _Checkpoints:
@@ -144,7 +151,9 @@ def _selected(
 ) -> tuple[list[Cell], list[str]]:
     """The cells to draw, and notes on all that is left out."""
     checkpoints.require(models, options)
-    chosen = {"model": options.models, "task": options.tasks, "metric": options.metrics}
+    suite = None if options.suite is None else suite_named(view, options.suite)
+    named = [member.task for member in suite.tasks] if suite else options.tasks
+    chosen = {"model": options.models, "task": named, "metric": options.metrics}
     conditions = conditions_of(options.where) | {name: list(values) for name, values in chosen.items() if values}
     notes: list[str] = []
     is_whole = not conditions and not options.run
@@ -161,6 +170,9 @@ def _selected(
             f"Left out, as they have no step: {counted(stepless, 'result')}. A revision such as step1000 gives one, "
             "and so does `ledger alias DB OLD NAME@1000`"
         )
+    if suite:
+        cells, of_suite = aggregates(suite, cells, models, intervals=True)
+        notes += of_suite
     if not is_whole and (tasks := _widest({(_trained(one), one.result.task) for one in cells}, options.most, notes)):
         cells = [cell for cell in cells if cell.result.task in tasks]
     if waiting := sum(one.step is not None and not one.is_placeholder for one in reruns):
@@ -233,6 +245,6 @@ def _points(blank: CurvePoint, cells: list[Cell], steps: set[int], placed: dict[
     for cell in cells:
         lower, upper, flags = interval_and_flags(cell)
         own = {name: getattr(cell.result, name) for name in _OF_A_POINT} | placed.get(cell, Place())._asdict()
-        points.append(replace(blank, lower=lower, upper=upper, flags=flags, id=cell.event.id, **own))
+        points.append(replace(blank, lower=lower, upper=upper, flags=flags, id=cell.result.id, **own))
     points += [replace(blank, step=step) for step in steps.difference(point.step for point in points)]
     return sorted(points, key=lambda point: point.step)

@@ -3,17 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.benchmarks.items import FROM_LABELS, Items, Label
+from ledger.benchmarks.items import FROM_LABELS, Blend, Items, Label
 from ledger.benchmarks.result import Method, Reference, Result
 from ledger.stats import (
     METRICS,
+    REPLICATES,
     Counts,
     Floats,
     Interval,
@@ -55,6 +56,14 @@ class _Statistic:
     def totals(self) -> Floats:
         parts = [self.columns] if self.subtask is None else unit_sums(self.columns, None, self.subtask)
         return np.array([np.sort(part, axis=0).sum(axis=0) for part in parts])
+
+    @property
+    def terms(self) -> "list[tuple[float, _Statistic]]":
+        return [(1, self)]
+
+    @cached_property
+    def value(self) -> float:
+        return float(self.of(self.totals[None])[0])
 
     def of(self, sums: Floats) -> Floats:
         """From sums of shape (replicates, subtasks × columns), in any layout that flattens to that."""
@@ -101,6 +110,36 @@ class _Statistic:
         return unit_sums(differences, self.items.clusters)[0], statistic
 
 
+class _Sum:
+    """The statistic of a blend."""
+
+    def __init__(self, blend: Blend) -> None:
+        self.terms = [(term.weight, _Statistic(term.items, term.minus)) for term in blend.terms]
+        self.value = sum(weight * term.value for weight, term in self.terms)
+
+    def swaps(self) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The terms that are means share the first column. Each of the others has columns of its own."""
+        placed, others, width = [], [], 1
+        for weight, term in self.terms:
+            differences, of_sums = term.swaps()
+            if term.is_difference:
+                placed.append((width, differences))
+                others.append((weight, of_sums, slice(width, width + differences.shape[1])))
+                width += differences.shape[1]
+            else:
+                placed.append((0, differences * weight / term.shares.sum()))
+
+        def statistic(sums: Floats) -> Floats:
+            return np.asarray(sums[:, 0] + sum(weight * of_sums(sums[:, own]) for weight, of_sums, own in others))
+
+        rows = [np.pad(block, ((0, 0), (start, width - start - block.shape[1]))) for start, block in placed]
+        return np.vstack(rows), statistic
+
+
+def _statistic(items: Items | Blend, minus: Items | None = None) -> _Statistic | _Sum:
+    return _Sum(items) if isinstance(items, Blend) else _Statistic(items, minus)
+
+
 def _columns(items: Items, sides: Sequence[Items]) -> Floats:
     if items.aggregation in FROM_LABELS:
         given = (label for side in sides for label in (*(side.gold or ()), *(side.predicted or ())))
@@ -120,47 +159,58 @@ def _set(label: Label) -> list[str]:
 @np.errstate(all="ignore")
 def value_of(items: Items) -> float:
     """The value that items give, by their aggregation."""
-    statistic = _Statistic(items)
-    return float(statistic.of(statistic.totals[None])[0])
+    return _Statistic(items).value
 
 
 @np.errstate(all="ignore")
-def estimate(samples: Sequence[Items]) -> list[Estimate]:
+def estimate(samples: Sequence[Items | Blend]) -> list[Estimate]:
     """Each one's value and 95% interval. Give many at once: those of one size share their draws."""
-    return _estimates([_Statistic(items) for items in samples])
+    return _estimates([_statistic(items) for items in samples])
 
 
 @np.errstate(all="ignore")
-def estimate_differences(pairs: Sequence[tuple[Items, Items | None]], *, far_tail: bool = False) -> list[Estimate]:
+def estimate_differences(
+    pairs: Sequence[tuple[Items | Blend, Items | None]], *, far_tail: bool = False
+) -> list[Estimate]:
     """For items that are paired row by row: the first minus the second, its paired interval and its p-value.
 
     With no second, the scores of the first are already differences. `far_tail` is that of `paired_p_values`.
     """
-    statistics = [_Statistic(*pair) for pair in pairs]
+    statistics = [_statistic(*pair) for pair in pairs]
     p_values = paired_p_values([statistic.swaps() for statistic in statistics], far_tail=far_tail)
     return [replace(found, p=p) for found, p in zip(_estimates(statistics), p_values, strict=True)]
 
 
 @np.errstate(all="ignore")
-def signed_tests(pairs: Sequence[tuple[Items, Items | None]]) -> list[tuple[float, float]]:
+def signed_tests(pairs: Sequence[tuple[Items | Blend, Items | None]]) -> list[tuple[float, float]]:
     """The values and p-values of `estimate_differences`, fine enough for large families. Intervals would cost more."""
-    statistics = [_Statistic(*pair) for pair in pairs]
-    values = [float(statistic.of(statistic.totals[None])[0]) for statistic in statistics]
+    statistics = [_statistic(*pair) for pair in pairs]
+    values = [statistic.value for statistic in statistics]
     p_values = paired_p_values([statistic.swaps() for statistic in statistics], far_tail=True)
     return list(zip(values, p_values, strict=True))
 
 
-def _estimates(statistics: Sequence[_Statistic]) -> list[Estimate]:
-    values = [float(statistic.of(statistic.totals[None])[0]) for statistic in statistics]
-    units = [statistic.units() for statistic in statistics]
-    sums = resampled_sums([parts for parts, value in zip(units, values, strict=True) if math.isfinite(value)])
+def _estimates(statistics: Sequence[_Statistic | _Sum]) -> list[Estimate]:
+    units = [[term.units() for _, term in statistic.terms] for statistic in statistics]
+    finite = (own for own, statistic in zip(units, statistics, strict=True) if math.isfinite(statistic.value))
+    sums = resampled_sums([parts for own in finite for parts in own])
     found = []
-    for statistic, value, parts in zip(statistics, values, units, strict=True):
-        interval = percentile_interval(statistic.of(next(sums))) if math.isfinite(value) else None
-        method: Method = "paired_cluster_bootstrap" if statistic.items.clusters else "paired_bootstrap"
-        count = sum(map(len, parts))
+    for statistic, own in zip(statistics, units, strict=True):
+        value, terms, interval = statistic.value, statistic.terms, None
+        if math.isfinite(value):
+            drawn = [weight * term.of(next(sums))[_shuffle(at)] for at, (weight, term) in enumerate(terms)]
+            interval = percentile_interval(np.sum(drawn, axis=0))
+        has_clusters = any(term.items.clusters for _, term in terms)
+        method: Method = "paired_cluster_bootstrap" if has_clusters else "paired_bootstrap"
+        count = sum(len(part) for parts in own for part in parts)
         found.append(Estimate(value, *_around(value, interval), method if interval else None, count))
     return found
+
+
+@cache
+def _shuffle(term: int) -> Counts | slice:
+    """Terms share their draws, for speed. Each takes the replicates in its own order, which makes them independent."""
+    return np.random.default_rng(term).permutation(REPLICATES) if term else slice(None)
 
 
 def _around(value: float, interval: Interval | None) -> tuple[float | None, float | None]:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from ledger.benchmarks.items import FROM_LABELS, Items
 from ledger.benchmarks.records import Contrast
+from ledger.benchmarks.result import Result
 
 ALPHA = 0.05
 NORMAL_95 = 1.959963984540054
@@ -39,6 +40,12 @@ def spread_of(lower: float | None, upper: float | None) -> float | None:
     return None if lower is None or upper is None else (upper - lower) / (2 * NORMAL_95)
 
 
+def standard_error(result: Result) -> float | None:
+    """The one that a result came with, or else the one that its interval stands for."""
+    is_given = result.stderr is not None and result.stderr >= 0
+    return result.stderr if is_given else spread_of(result.lower, result.upper)
+
+
 def normal_p(distance: float, spread: float) -> float:
     """The two-sided p-value of an estimate that lies this far from the hypothesis."""
     return math.erfc(abs(distance) / spread / math.sqrt(2)) if spread else float(distance == 0)
@@ -58,6 +65,12 @@ def grain_of(items: Items, unit: str) -> Grain:
         return Grain(units, top if items.aggregation in FROM_LABELS else 0)
     gaps = (upper - lower for lower, upper in pairwise(sorted(set(items.scores or ()))))
     return Grain(units, min(gaps, default=top))
+
+
+def grain_of_sum(terms: list[tuple[Grain, float]]) -> Grain:
+    """That of a weighted sum of means."""
+    units = sum(grain.units for grain, _ in terms)
+    return Grain(units, min(weight * grain.step * (units / grain.units) for grain, weight in terms))
 
 
 def detectable(contrast: Contrast, grains: list[Grain], family_size: int) -> float | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ledger.benchmarks.cells import Cell
 from ledger.benchmarks.findings import ALPHA, normal_p, spread_of
-from ledger.benchmarks.items import Items
+from ledger.benchmarks.items import Blend, Items, Term
 from ledger.benchmarks.pairing import matching_rows
 from ledger.benchmarks.run_contrasts import RunContrast
 from ledger.benchmarks.unscored import score_bounds
@@ -47,18 +47,17 @@ def gate_causes(rows: Sequence[RunContrast], margin: float) -> list[str | None]:
     directions = [row.contrast.higher_is_better for row in rows]
     seen = list(map(_change, rows))
     gaps = [_gap(row) for row in rows]
-    filled = iter(changes_of([(gap.filled, gap.ref) for gap in gaps if gap and gap.filled]))
+    filled = iter(changes_of([(gap.filled, None) for gap in gaps if gap and gap.filled]))
     at_worst = [next(filled) if gap and gap.filled else change for gap, change in zip(gaps, seen, strict=True)]
     outcomes = zip(rows, gaps, falls(seen, directions, margin), falls(at_worst, directions, margin), strict=True)
     return [_cause(*outcome, margin) for outcome in outcomes]
 
 
 class _Gap(NamedTuple):
-    """How many of the reference's items the run has no score for, and its items if it had got the worst on those."""
+    """How many of the reference's items the run has no score for, and the difference with the worst on those."""
 
     size: int
-    filled: Items | None
-    ref: Items
+    filled: Blend | None
 
 
 def _cause(row: RunContrast, gap: _Gap | None, fell: bool, may_have_fallen: bool, margin: float) -> str | None:
@@ -84,17 +83,22 @@ def _change(row: RunContrast) -> Change | None:
 
 def _gap(row: RunContrast) -> _Gap | None:
     """Whether the items erred, were cut off by a limit or have changed, the run has not shown that it answers them."""
-    if row.cell is None or row.contrast.n is None or row.contrast.n == len(row.ref.items):
+    if row.cell is None or row.contrast.n is None or row.contrast.n == sum(len(ref.items) for ref, _ in row.ref.terms):
         return None
-    rows, ref_rows, _ = matching_rows(row.cell, row.ref)
-    if not (size := len(row.ref.items) - len(ref_rows)):
-        return None
-    worst, theirs = _worst_score(row.cell, row.ref, row.contrast.higher_is_better), row.ref.items
-    if worst is None:
-        return _Gap(size, None, theirs)
-    scores = row.cell.items.scores or []
-    own = {ref_row: scores[at] for at, ref_row in zip(rows, ref_rows, strict=True)}
-    return _Gap(size, replace(theirs, scores=[own.get(at, worst) for at in range(len(theirs))]), theirs)
+    size, terms = 0, []
+    for (cell, weight), (ref, _) in zip(row.cell.terms, row.ref.terms, strict=True):
+        rows, ref_rows, _ = matching_rows(cell, ref)
+        theirs = ref.items
+        size += len(theirs) - len(ref_rows)
+        if len(theirs) == len(ref_rows):
+            terms.append(Term(weight, cell.items.take(rows), theirs.take(ref_rows)))
+        elif (worst := _worst_score(cell, ref, row.contrast.higher_is_better)) is not None:
+            scores = cell.items.scores or []
+            own = {ref_row: scores[at] for at, ref_row in zip(rows, ref_rows, strict=True)}
+            terms.append(
+                Term(weight, replace(theirs, scores=[own.get(at, worst) for at in range(len(theirs))]), theirs)
+            )
+    return _Gap(size, Blend(terms) if len(terms) == len(row.ref.terms) else None) if size else None
 
 
 def _worst_score(cell: Cell, ref: Cell, higher_is_better: bool | None) -> float | None:
@@ -104,7 +108,7 @@ def _worst_score(cell: Cell, ref: Cell, higher_is_better: bool | None) -> float 
     return min(*ours, *theirs) if higher_is_better else max(*ours, *theirs)
 
 
-def changes_of(pairs: Sequence[tuple[Items, Items]]) -> list[Change]:
+def changes_of(pairs: Sequence[tuple[Items | Blend, Items | None]]) -> list[Change]:
     from ledger.benchmarks.estimates import estimate_differences
 
     found = estimate_differences(pairs, far_tail=True)

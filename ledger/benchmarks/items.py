@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from string import ascii_uppercase
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 from msgspec import Struct
@@ -166,6 +166,23 @@ class Items(Struct, frozen=True, omit_defaults=True):
             for member, name in zip(members, self.names or self.ids, strict=True)
         ]
         return self.take(sorted(sorted(range(len(self)), key=hashes.__getitem__)[:size]))
+
+
+class Term(NamedTuple):
+    """`weight` times the value of `items`, or times its difference from that of the same items in `minus`."""
+
+    weight: float
+    items: Items
+    minus: Items | None = None
+
+
+class Blend(Struct, frozen=True):
+    """A sum of terms that share no item. Each has an aggregation of its own."""
+
+    terms: list[Term]
+
+    def __len__(self) -> int:
+        return sum(len(term.items) for term in self.terms)
 
 
 def text_key(key: tuple[str, str]) -> str:

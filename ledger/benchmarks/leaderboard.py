@@ -5,13 +5,15 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from ledger.benchmarks.aggregates import aggregates
 from ledger.benchmarks.best import AgainstBest, Place, contest_of, interval_from_stderr, places
 from ledger.benchmarks.cells import Cell, grouped, held_cells, interval_flags, under_protocol
 from ledger.benchmarks.directions import unknown_direction_notes
 from ledger.benchmarks.models import Models
-from ledger.benchmarks.protocols import ProtocolOptions
+from ledger.benchmarks.protocols import SuiteOptions
 from ledger.benchmarks.result import Kind, Result, State
 from ledger.benchmarks.setups import setup_labels, setup_place
+from ledger.benchmarks.suites import suite_named
 from ledger.benchmarks.unscored import possible_values
 from ledger.benchmarks.variants import Variant
 from ledger.bulk import collector_paused
@@ -78,14 +80,21 @@ _COPIED = [name for name in Standing.__struct_fields__ if name in Result.__struc
 SETUP_PARTS = {"shots": "{}-shot", "limit": "limit {}", "setup_label": "{}", "protocol": "{}", "provider": "{}"}
 
 
-@takes(ProtocolOptions)
+@takes(SuiteOptions)
 @collector_paused()
-def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
-    """List every cell, task by task with the best model first. With a `protocol`, as that protocol reports it."""
+def leaderboard(view: View, options: SuiteOptions) -> Answer[Standing]:
+    """List every cell, task by task with the best model first. With a `protocol`, as that protocol reports it.
+
+    With a `suite`, list each model's aggregate instead.
+    """
     models = Models(view)
     cells, reruns, notes = held_cells(view, options.where, models, options.run)
     waiting = Counter(rerun.cell for rerun in reruns if not rerun.is_placeholder)
     reported = under_protocol(cells, options.protocol)
+    left = len(cells) - len(reported)
+    if options.suite is not None:
+        reported, of_suite = aggregates(suite_named(view, options.suite), reported, models, intervals=True)
+        notes += of_suite
     labels = models.labels(Variant.of(cell.result) for cell in reported)
     setups = setup_labels(cell.result for cell in reported)
     placed = places(grouped(reported, lambda cell: contest_of(cell.result)).values())
@@ -93,7 +102,7 @@ def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
         Standing(
             label=labels[Variant.of(cell.result)],
             setup_label=setups.get(setup_place(cell.result)),
-            reruns=waiting[models.renamed(cell.stored).cell] if waiting else 0,
+            reruns=sum(waiting[models.renamed(one.stored).cell] for one, _ in cell.terms) if waiting else 0,
             **_figures(cell),
             **placed.get(cell, Place())._asdict(),
         )
@@ -104,7 +113,7 @@ def leaderboard(view: View, options: ProtocolOptions) -> Answer[Standing]:
         notes += twin_notes(field, map(attrgetter(field), standings))
     if waiting:
         notes.append(f"Not shown: {counted(waiting.total(), 'rerun')}. `ledger state DB result` lists them")
-    if (left := len(cells) - len(reported)) > 0:
+    if left > 0:
         notes.append(f"Left out, as not reportable under {options.protocol}: {counted(left, 'cell')}")
     return Answer(sorted(standings, key=_order), view.receipt, notes, Standing.__struct_fields__)
 
@@ -113,9 +122,22 @@ def _figures(cell: Cell) -> Row:
     result = cell.result
     fields: Row = {name: getattr(result, name) for name in _COPIED}
     fields |= {name: getattr(result.reference, name, None) for name in _BASELINES}
-    fields["value_low"], fields["value_high"] = possible_values(result)
+    fields["value_low"], fields["value_high"] = _possible_values(cell)
     fields["lower"], fields["upper"], fields["flags"] = interval_and_flags(cell)
     return fields
+
+
+def _possible_values(cell: Cell) -> tuple[float | None, float | None]:
+    if not cell.result.n_unscored:
+        return None, None
+    low = high = 0.0
+    for member, weight in cell.terms:
+        one = member.result
+        least, most = possible_values(one) if one.n_unscored else (one.value, one.value)
+        if least is None or most is None:
+            return None, None
+        low, high = low + weight * least, high + weight * most
+    return low, high
 
 
 def interval_and_flags(cell: Cell) -> tuple[float | None, float | None, str | None]:

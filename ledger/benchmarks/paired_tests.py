@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from ledger.benchmarks.cells import Cell
-from ledger.benchmarks.findings import Finding, Grain, detectable, grain_of
+from ledger.benchmarks.findings import Finding, Grain, detectable, grain_of, grain_of_sum
 from ledger.benchmarks.records import Contrast, Subset
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.setups import asked_text, setup_labels, setup_place
@@ -77,7 +77,7 @@ def paired_tests(
 
     @cache
     def grain(cell: Cell) -> Grain:
-        return grain_of(cell.items, cell.result.unit)
+        return grain_of_sum([(grain_of(one.items, one.result.unit), weight) for one, weight in cell.terms])
 
     positions = judge.view.versions_by_id(contrast.id for contrast in contrasts if contrast.id)
     labels = judge.models.labels(side for contrast in contrasts for side in contrast.sides)

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from ledger.asof import WhereOptions
-from ledger.options import about
+from ledger.asof import WhereOptions, conditions_of
+from ledger.errors import BadUsage
+from ledger.options import about, spelled
 
 
 class Protocol(Struct, frozen=True):
@@ -38,3 +39,12 @@ class ProtocolOptions(WhereOptions, frozen=True, kw_only=True):
         str | None,
         about("Use this run's own results, reruns too: its name or the start of that, latest or previous.", "RUN"),
     ] = None
+
+
+class SuiteOptions(ProtocolOptions, frozen=True, kw_only=True):
+    suite: Annotated[str | None, about("Use this suite's aggregate in place of the tasks.", "NAME")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.suite is not None and "task" in conditions_of(self.where):
+            raise BadUsage(f"a suite names its own tasks, so {spelled('suite')} takes no choice of task")

@@ -33,7 +33,7 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     key_fields = ("model", "model_ref", *CELL_FIELDS[1:], "revision_ref", "variant_ref", "setup_ref", "subset", "run")
     detail_fields = (
         *("revision", "revision_ref", "method", "unit", "higher_is_better", "results", "scans", "claims"),
-        "run",
+        *("run", "suite"),
     )
     renamed_fields, renamed_by = ("model", "revision", "model_ref", "revision_ref"), RENAMER
     derived_fields = ("p_holm", "family_size", "verdict", "review", "stale", "finding")
@@ -79,6 +79,8 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     scans: tuple[Name, ...] = ()
     # An imported contrast's own adjustment, verdict and review.
     claims: dict[str, Any] | None = None
+    # For two aggregates, the id of the suite's version. `results` then has the model's members and the reference's.
+    suite: Name | None = None
 
     @classmethod
     def complete(cls, fields: Fields) -> None:
@@ -234,7 +236,6 @@ class Fix(Record, tag="fix", kw_only=True, frozen=True):
         return Patch(self.fix, self.artifact, self.sha256, self.task)
 
 
-# Only bench50's documents use the types below. They are here so that a ledger can be read without that adapter.
 class SuiteTask(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What a suite says of one task."""
 
@@ -249,6 +250,8 @@ class SuiteTask(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=T
     setup: Name | None = None
     unit: Unit | None = None
     runner_sha256: Digest | None = None
+    # Its part in the aggregate, against the other tasks' weights. By default 1.
+    weight: Annotated[float, Meta(gt=0, le=1e100)] | None = None
 
 
 class SuiteModel(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -260,7 +263,7 @@ class SuiteModel(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
 
 
 class Suite(Record, tag="suite", kw_only=True, frozen=True):
-    """The tasks, models and digests that a results document needs, and that no log gives."""
+    """The tasks and weights that make one number, and the models and digests that a results document needs."""
 
     key_fields = ("suite",)
 
@@ -279,12 +282,22 @@ class Suite(Record, tag="suite", kw_only=True, frozen=True):
         fields.setdefault("suite", "bench50")
         complete_cell(fields)
 
+    @property
+    def is_for_documents(self) -> bool:
+        """Whether it says anything that only a results document uses."""
+        own = (self.run_id, self.inventory_commit, self.runner_sha256, self.qualification_sha256, self.models)
+        of_tasks = (
+            task.task_id or task.family or task.language or task.split or task.runner_sha256 for task in self.tasks
+        )
+        return any(own) or any(of_tasks)
+
     def check(self) -> None:
         for names in ([task.task for task in self.tasks], [task.task_id for task in self.tasks if task.task_id]):
             if twice := [name for name in names if names.count(name) > 1]:
                 raise Refused(f"tasks: {twice[0]} is listed twice")
 
 
+# Only bench50 uses it. It is here so that a ledger can be read without that adapter.
 class Document(Record, tag="document", kw_only=True, frozen=True):
     """What an imported results document says beside its results and contrasts, which it names by fingerprint and id."""
 

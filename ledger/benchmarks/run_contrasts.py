@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ledger.benchmarks.cells import Cell, grouped
 from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of, not_comparable, unpaired_contrast, with_settings
-from ledger.benchmarks.findings import NORMAL_95, Finding, normal_p, spread_of
+from ledger.benchmarks.findings import NORMAL_95, Finding, normal_p, standard_error
 from ledger.benchmarks.records import Contrast, Subset
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.run_pairs import PairedRuns
@@ -62,18 +62,13 @@ def _from_errors(ours: Result, theirs: Result, delta: float) -> dict[str, Any]:
 
     if "disagree" in (ours.samples, theirs.samples):
         return {"delta": delta, "flags": "its items disagree with its value"}
-    errors = [error for error in map(_standard_error, (ours, theirs)) if error is not None]
+    errors = [error for error in map(standard_error, (ours, theirs)) if error is not None]
     if len(errors) < 2 or not any(errors) or ours.n_unscored or theirs.n_unscored:
         return {"delta": delta, "flags": "no items to pair and no standard error"}
     spread, fewest = math.hypot(*errors), min(ours.n_scored or 0, theirs.n_scored or 0)
     p = two_sided_p(delta / spread, fewest - 1) if 1 < fewest < 1000 else normal_p(delta, spread)
     interval = {"lower": delta - NORMAL_95 * spread, "upper": delta + NORMAL_95 * spread}
     return interval | {"delta": delta, "p_raw": p, "flags": "from_stderr"}
-
-
-def _standard_error(result: Result) -> float | None:
-    is_given = result.stderr is not None and result.stderr >= 0
-    return result.stderr if is_given else spread_of(result.lower, result.upper)
 
 
 def _unanswered(ref: Cell, on_task: list[Cell], subset: Subset) -> RunContrast:

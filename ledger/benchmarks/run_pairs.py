@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from ledger.benchmarks.aggregates import aggregates
 from ledger.benchmarks.cells import Cell, cells_of_run, grouped, models_in, under_protocol
 from ledger.benchmarks.matchups import Matchups, question_of
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Subset
 from ledger.benchmarks.run_index import LATEST, PREVIOUS, Run, Runs
+from ledger.benchmarks.suites import suite_named
 from ledger.benchmarks.variants import Variant, model_label
 from ledger.core import View
 from ledger.errors import Refused, listing
@@ -37,10 +39,11 @@ def pair_runs(
     ref_model: str | None = None,
     across: Sequence[str] = (),
     subset: Subset = "full",
+    suite: str | None = None,
 ) -> PairedRuns:
     """Pair the cells of `options.run`, by default the latest, with those of `ref_run`. The first note names both.
 
-    `model_names` and `ref_model` keep only those models of each run.
+    `model_names` and `ref_model` keep only those models of each run. With a `suite`, its aggregates are paired.
     """
     runs, filtered = Runs(view, models), models_in(options.where)
     run = runs.find(options.run or LATEST, model_names or filtered)
@@ -54,6 +57,10 @@ def pair_runs(
     cells = _of_models(under_protocol(cells, options.protocol), model_names, models)
     ref_names = [ref_model] if ref_model else model_names if ref.has_model(model_names) else ()
     ref_cells = _of_models(under_protocol(ref_cells, options.protocol), ref_names, models)
+    if suite is not None:
+        declared = suite_named(view, suite)
+        (cells, ours), (ref_cells, theirs) = (aggregates(declared, side, models) for side in (cells, ref_cells))
+        notes += [f"In the run: {note}" for note in ours] + [f"In the reference: {note}" for note in theirs]
     matchups = Matchups(across)
     _match(matchups, cells, ref_cells, subset)
     answered = {pair[1] for pair in (*matchups.pairs, *(pair for pair, _ in matchups.unlike))}

@@ -1,10 +1,11 @@
 """Whether two results were asked the same, and in which settings they differ."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
+from ledger.benchmarks.items import content_hash
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.settings import (
     MODEL_SETTINGS,
@@ -41,6 +42,21 @@ def _given_name(result: Result, other: Result) -> str | None:
     if result.task_settings is None and other.task_settings and is_unrecorded_setup(result.setup, other.setup):
         return None
     return None if result.setup == settings_text(result.task_settings or {}) else result.setup
+
+
+def merged_setup(results: Sequence[Result]) -> tuple[int | None, dict[str, str] | None]:
+    """The shots and task settings of several tasks as those of one. A setting in which they differ is a digest."""
+    is_uniform = len({result.shots for result in results}) == 1
+    asked = []
+    for result in results:
+        own = {"shots": None if is_uniform else result.shots, "setup": _given_name(result, result)}
+        asked.append((result.task_settings or {}) | {name: str(text) for name, text in own.items() if text is not None})
+    merged = {}
+    for name in sorted({name for own in asked for name in own}):
+        texts = [own.get(name, "") for own in asked]
+        merged[name] = texts[0] if len(set(texts)) == 1 else f"#{content_hash(texts)[:8]}"
+    is_recorded = merged or all(result.task_settings is not None for result in results)
+    return results[0].shots if is_uniform else None, merged if is_recorded else None
 
 
 def _tool(result: Result) -> str:

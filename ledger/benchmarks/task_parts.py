@@ -1,6 +1,6 @@
 """A task can bring its own solver and sampling. What all its runs share is no reason to take one model for two."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from ledger.benchmarks.cells import grouped
@@ -42,6 +42,21 @@ def headings_of(entries: Sequence[_Run], labels: list[str]) -> list[str]:
         return labels
     shorter = labels_of(bare)
     return [shorter[one] for one in bare]
+
+
+def across_tasks(entries: Sequence[_Run]) -> Callable[[_Run], Variant]:
+    """Gives an entry's variant without what its task brought: the settings that vary in no task of the model."""
+    varied: dict[tuple[str, str | None], set[str]] = {}
+    for (model, revision, _), own in grouped(entries, lambda one: (one.model, one.revision, one.task)).items():
+        parts = list(map(_task_parts, own))
+        differing = frozenset.union(*parts) - frozenset.intersection(*parts)
+        varied.setdefault((model, revision), set()).update(part.partition("=")[0] for part in differing)
+
+    def whole(entry: _Run) -> Variant:
+        kept = varied.get((entry.model, entry.revision), ())
+        return _without(entry, frozenset(part for part in _task_parts(entry) if part.partition("=")[0] not in kept))
+
+    return whole
 
 
 def _task_parts(entry: _Run) -> frozenset[str]:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from ledger.benchmarks.aggregates import aggregates
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of
@@ -13,12 +14,13 @@ from ledger.benchmarks.directions import Directions, agreed
 from ledger.benchmarks.findings import Finding, finding_of, p_at_both_ends
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL
-from ledger.benchmarks.records import Contrast, Family, Member
+from ledger.benchmarks.records import Contrast, Family, Member, Suite
 from ledger.benchmarks.result import Result, is_metric, metric_label
 from ledger.benchmarks.rivals import displaced
 from ledger.benchmarks.setups import asked_text
 from ledger.benchmarks.variants import Variant
 from ledger.core import Stale, View, flat_row
+from ledger.errors import Refused
 from ledger.projections import Row
 from ledger.records import Review
 from ledger.stats import holm
@@ -57,7 +59,7 @@ def _hypothesis(contrast: Contrast) -> Hashable:
 
 
 def _undeclared_family(contrast: Contrast) -> Hashable:
-    return contrast.reported_protocol, contrast.subset, contrast.kind
+    return contrast.reported_protocol, contrast.subset, contrast.kind, contrast.suite is not None
 
 
 def _is_member(contrast: Contrast, member: Member, family: Family, models: Models) -> bool:
@@ -93,6 +95,10 @@ class Judge:
         return {result.fingerprint(): result for result in state if not result.rerun and result.id not in aside}
 
     @cached_property
+    def suites(self) -> dict[str | None, Suite]:
+        return {suite.id: suite for suite in self.view.declarations(Suite)}
+
+    @cached_property
     def reviews(self) -> dict[str | None, Review]:
         return {review.subject: review for review in self.view.state(Review) if review.artifact and not review.aspect}
 
@@ -112,12 +118,15 @@ class Judge:
         return self._first_families.get(_hypothesis(contrast), next(declared, None))
 
     def is_stale(self, contrast: Contrast) -> bool:
-        """Whether its results no longer hold their cells, or its scans have changed."""
+        """Whether its results no longer hold their cells, or its suite or its scans have changed."""
+        if contrast.suite and contrast.suite not in self.suites:
+            return True
         if not all(fingerprint in self.holders for fingerprint in contrast.results):
             return True
         if contrast.subset == "full" or contrast.claims or not contrast.results:
             return False
-        return {scan.id for scan in self.scans.of(self.holders[contrast.results[0]])} != set(contrast.scans)
+        own = contrast.results[: len(contrast.results) // 2]
+        return {scan.id for one in own for scan in self.scans.of(self.holders[one])} != set(contrast.scans)
 
     def judge(self, contrasts: Sequence[Contrast], *, current: bool = False) -> list[Judgement]:
         """Adjust each contrast and give its verdict. With `current`, none is taken for stale."""
@@ -200,13 +209,27 @@ def stale_contrasts(view: View) -> Iterator[Stale]:
         if results and contrast.subset != "full":
             added = (str(scan.id) for scan in judge.scans.of(results[0]) if scan.id not in contrast.scans)
             positions |= {view.find(scan)[1].position for scan in added}
-        again = _again(contrast, under_protocol(now, contrast.protocol), judge)
+        sides = (
+            _aggregates_now(contrast, now, cells, judge) if contrast.suite else under_protocol(now, contrast.protocol)
+        )
+        again = _again(contrast, sides, judge)
         figures = [(name, getattr(contrast, name), getattr(again, name, None)) for name in _FIGURES]
         changed = [figure for figure in figures if figure[1] != figure[2]] or figures[:1]
         changed += [("verdict", judgement.verdict, "withheld")] * (judgement.verdict != "withheld")
         metric = metric_label(contrast.metric, contrast.filter)
         name = " vs ".join(labels.get(side, side.model) for side in contrast.sides) + f", {contrast.task}, {metric}"
         yield from (Stale("contrast", str(contrast.id), name, *figure, tuple(sorted(positions))) for figure in changed)
+
+
+def _aggregates_now(contrast: Contrast, used: list[Cell], cells: list[Cell], judge: Judge) -> list[Cell]:
+    """Of the cells that the contrast `used`, and of the same models' cells on the tasks that its suite has gained."""
+    suite = next((one for one in judge.suites.values() if one.suite == contrast.task), None)
+    tasks, variants = {cell.result.task for cell in used}, {Variant.of(cell.result) for cell in used}
+    gained = [cell for cell in cells if cell.result.task not in tasks and Variant.of(cell.result) in variants]
+    try:
+        return aggregates(suite, under_protocol(used + gained, contrast.protocol), judge.models)[0] if suite else []
+    except Refused:
+        return []
 
 
 def _again(contrast: Contrast, cells: list[Cell], judge: Judge) -> Contrast | None:

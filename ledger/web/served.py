@@ -36,6 +36,7 @@ WRITES = (
     Served("ledger.exchange:try_correction", "write"),
     Served("ledger.benchmarks:alias", "write"),
     Served("ledger.benchmarks:amend_items", "write"),
+    Served("ledger.benchmarks:declare_suite", "write", creates=True),
     Served("ledger.benchmarks:hits_and_findings", "write"),
     Served("ledger.benchmarks:import_hits", "write"),
     Served("ledger.benchmarks:record_contrasts", "write"),

@@ -26,6 +26,7 @@ SECTIONS = {
         "compare": ("benchmarks", "Test the differences between models on the same items or cases."),
         "items": ("items", "Read items and answers, those that flipped, or the likely wrong labels."),
         "curve": ("curve", "Draw each task against the training step, and name the best checkpoint."),
+        "suite": ("suite", "Declare the tasks, metrics and weights that make one number."),
         "review": ("write", "Accept or reject a model comparison or a submission."),
         "contamination": ("benchmarks", "Scan a training corpus for benchmark items."),
         "direction": ("benchmarks", "Say whether a metric is better higher or lower."),
