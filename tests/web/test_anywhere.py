@@ -51,10 +51,11 @@ READING = {
     "sql": ["'select count(*) from log'", "'delete from events'"],
     "score": ["--baseline baseline --as-of 2026-02-25T11:00 --zone US/Eastern --trust assumed", "--by nothing"],
     "compare": [
-        *("--ref example/small", "--ref nobody", "--evidence forecasts --record"),
+        *("--ref example/small", "--ref nobody", "--suite core", "--evidence forecasts --record"),
         "--where task=sums --run latest --ref-run previous --fail-if-worse",
         "--where task=sums --run previous --ref-run latest --fail-if-worse --format markdown",
     ],
+    "leaderboard": ["--suite core", "", "--evidence forecasts", "--suite nothing"],
     "items": ["--task sums --ref example/small --changed", "--suspect --min-models 2 --format csv"],
     "curve": ["--task steps", "--task steps --format svg"],
     "behaviour": ["--decisions behaviour/decisions.csv", "--decisions absent.csv", "--decisions benchmarks/fix.csv"],
@@ -76,6 +77,7 @@ WRITING = {
     "retract": [f"{{outcome}} --reason r {CLOCK}", "{outcome} --reason r --void"],
     "review": ["{contrast} --reject --actor nightly --artifact benchmarks/review.md"],
     "alias": ["example/small example/tiny --reason r", "nobody somebody --reason r"],
+    "suite": ["wider sums:acc=2 steps", "core sums steps --reason r --dry-run", "core sums=x"],
     "direction": ["acc lower --task sums"],
     "compare": ["--ref example/large --record --dry-run", "--ref example/large --record"],
     "contamination": ["--model example/small --hits hits.csv --dry-run"],
@@ -105,12 +107,13 @@ TAKING_A_URL = [name for name in COMMANDS if name.split()[-1] not in NEED_THE_FI
 
 @pytest.fixture(scope="module")
 def demo_db(demo_db, tmp_path_factory):
-    """The demo's folder, with a task of labels and a training curve too."""
+    """The demo's folder, with a task of labels, a training curve and a suite too."""
     db = shutil.copytree(demo_db.parent, tmp_path_factory.mktemp("anywhere") / "demo") / demo_db.name
     run("append", db, db.parent / "behaviour" / "pets.jsonl")
     with Ledger(db) as book:
         for step in (10, 200):
             ledger.benchmarks.record_result(book, model="m", task="steps", metric="acc", value=step / 400, step=step)
+    run("suite", db, "core", "sums:acc")
     return db
 
 
