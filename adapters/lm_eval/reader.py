@@ -60,7 +60,8 @@ def _read_run(job: ImportJob, path: Path, options: RunOptions) -> None:
                     if cut:
                         notes["Left out a last line"].append(f"{paths[task].name}: {cut}")
                     run.add(task, rows)
-            reports += [replace(report, misnames=misnames(log)) for report in run.reports()]
+            wrong_names = misnames(log)
+            reports += [replace(report, misnames=wrong_names) for report in run.reports()]
     import_run(job, "lm-eval", files, reports, options)
     for note, names in notes.items():
         job.note(f"{path.name}: {note}: {listing(names, 5, '; ')}")

@@ -7,7 +7,8 @@ A field that it leaves open is stepped over, by seeking to each of its values wh
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, product
+from itertools import chain, groupby, product
+from operator import itemgetter
 from typing import Any
 
 from ledger.asof.admission import Horizon
@@ -18,28 +19,42 @@ from ledger.store import BODY_BYTES, json_list
 from ledger.tables import may_be_odd, plain_label, plain_text
 
 _MOST_SEEKS = 200
+_MOST_PREFIXES = 20_000
 _FEW = 5_000
 _PAGE = 50_000
 # Sorts after whatever can follow a prefix, which always ends in JSON's punctuation.
 _AFTER = "\x7f"
 _SCALAR = re.compile(r'"(?:[^"\\]|\\.)*"|[^,\]]+')
 _SELECT = f"SELECT key, {VERSION_COLUMNS} FROM facts {WITH_VERSIONS} WHERE (key, position) > (?, ?) AND key < ?"
+_UNDER_MANY = f"""
+SELECT key, {VERSION_COLUMNS} FROM (SELECT value AS prefix FROM json_each(?) LIMIT -1) CROSS JOIN facts {WITH_VERSIONS}
+WHERE key >= prefix AND key < prefix || ?"""
 
 
 def find_histories(index: Index, layout: Layout, conditions: Conditions) -> list[list[Version]]:
     """The versions of every fact that may meet the conditions, facts in order of arrival. Some may not meet them."""
-    rows = {}
-    for prefix, needles in _ranges(index, layout, conditions):
+    rows: dict[int, Any] = {}
+    for needles, ranges in groupby(_ranges(index, layout, conditions), itemgetter(1)):
+        prefixes = [prefix for prefix, _ in ranges]
         filters = "".join(f" AND ({' OR '.join(['instr(key, ?)'] * len(group))})" for group in needles)
-        sql = f"{_SELECT}{filters} ORDER BY key, position LIMIT {_PAGE}"
-        start = (prefix, 0)
-        while True:
-            page = index.database.query(sql, (*start, prefix + _AFTER, *(text for group in needles for text in group)))
-            rows.update({row[1]: row for row in page})
-            if len(page) < _PAGE:
-                break
-            start = page[-1][:2]
+        rows |= {row[1]: row for row in _rows_under(index, prefixes, filters, list(chain(*needles)))}
     return sorted(by_key(rows.values()).values(), key=lambda history: history[0].fact)
+
+
+def _rows_under(index: Index, prefixes: list[str], filters: str, texts: list[str]) -> Iterator[Any]:
+    """A page at a time, so that no writer is held up. Many narrow prefixes mostly fit one page together."""
+    if len(prefixes) > 1:
+        together = index.database.query(f"{_UNDER_MANY}{filters} LIMIT {_PAGE}", (json_list(prefixes), _AFTER, *texts))
+        if len(together) < _PAGE:
+            yield from sorted(together)
+            return
+    sql = f"{_SELECT}{filters} ORDER BY key, position LIMIT {_PAGE}"
+    for prefix in prefixes:
+        page = index.database.query(sql, (prefix, 0, prefix + _AFTER, *texts))
+        while len(page) == _PAGE:
+            yield from page
+            page = index.database.query(sql, (*page[-1][:2], prefix + _AFTER, *texts))
+        yield from page
 
 
 def are_few(index: Index, layout: Layout, conditions: Conditions) -> bool:
@@ -126,7 +141,7 @@ def _ranges(index: Index, layout: Layout, conditions: Conditions) -> Iterator[tu
 def _extended(index: Index, prefixes: list[str], texts: list[str] | None) -> list[str] | None:
     """Each prefix followed by each of `texts`, or of the values that follow it. None if that makes too many."""
     if texts is not None:
-        few = len(prefixes) == 1 or len(prefixes) * len(texts) <= 10 * _MOST_SEEKS
+        few = len(prefixes) == 1 or len(prefixes) * len(texts) <= _MOST_PREFIXES
         return [prefix + text for prefix in prefixes for text in texts] if few else None
     found: list[str] = []
     sql = "SELECT key FROM facts WHERE key > ? AND key < ? ORDER BY key LIMIT 1"

@@ -107,7 +107,7 @@ def safe_settings(raw: Mapping[str, object], known: Mapping[str, Setting]) -> La
 
     None, False, empty values and defaults are left out. Long or free text becomes a digest such as `#1a2b3c4d`.
     """
-    given = {name: raw[name] for name in known if _is_set(raw.get(name))}
+    given = {name: raw[name] for name in known if name in raw and _is_set(raw[name])}
     texts = {name: _text(value, known[name]) for name, value in given.items()}
     return {name: text for name, text in texts.items() if text not in known[name].defaults}
 

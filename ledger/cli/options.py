@@ -98,9 +98,7 @@ def _opened(db: Path | str, actor: str | None, timeout: float) -> Ledger:
 
     remote = Remote(db, timeout=timeout, on_retry=say)
     if actor and actor != remote.actor:
-        raise click.UsageError(
-            f"--actor {actor}: with a URL the actor is the token's name, {remote.actor}"
-        )
+        raise click.UsageError(f"--actor {actor}: with a URL the actor is the token's name, {remote.actor}")
     # It has the same verbs, and the library's functions take either.
     return cast(Ledger, remote)
 
