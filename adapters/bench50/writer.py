@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ledger import Refused, View
-from ledger.kit import Suite, Variant, collector_paused, keyed, listing, parse_json, read_text, write_json
+from ledger.kit import Variant, collector_paused, keyed, listing, parse_json, read_text, write_json
 
 from . import Options
 from .entries import Entries
@@ -21,7 +21,7 @@ def write(view: View, out: Path, options: Options) -> list[str]:
     document = _document(selection)
     if selection.missing:
         remedy = 'Append a {"type": "suite", …} that has it'
-        if view.receipt.as_of and not view.state(Suite):
+        if view.receipt.as_of and not selection.suite.id:
             remedy += ", with an `available_at` by this time"
         lines = "".join(f"\n  {what}" for what in dict.fromkeys(selection.missing))
         raise Refused(f"the document needs what the ledger cannot know. {remedy}:{lines}")

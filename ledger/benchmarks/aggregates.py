@@ -12,7 +12,7 @@ from ledger.benchmarks.items import Blend, Term
 from ledger.benchmarks.known_metrics import is_known_share
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Suite
-from ledger.benchmarks.result import Result
+from ledger.benchmarks.result import Result, State
 from ledger.benchmarks.settings import parts_of, settings_text
 from ledger.benchmarks.setups import merged_setup
 from ledger.benchmarks.suite_members import Chosen, chosen_members
@@ -53,7 +53,15 @@ def aggregates(
     found: list[Cell] = [_aggregate(suite, *each, percents) for each in chosen_members(suite, cells)]
     if intervals:
         _add_intervals([cell for cell in found if cell.has_items])
-    return found, _notes(suite, found, models)
+    notes = _notes(suite, found, models)
+    unmarked = (one for cell in found for one in _members(cell) if one.unit != "percent")
+    if implied := {one.task for one in unmarked if _series(one) in percents}:
+        notes.append(f"Taken for percentages, since they have shares above 1: {listing(sorted(implied), 5)}")
+    return found, notes
+
+
+def _members(cell: Cell) -> list[Result]:
+    return [] if cell.result.cause else [member.result for member, _ in cell.terms]
 
 
 def _is_share(result: Result) -> bool:
@@ -74,9 +82,8 @@ def _aggregate(suite: Suite, first: Cell, chosen: Chosen, percents: Container[ob
         run=_common(one.run for one in results),
         **of_model,
     )
-    states = {one.task: chosen[one.task].result.state if one.task in chosen else "not_run" for one in suite.tasks}
-    if lacking := {task: state for task, state in states.items() if state != "ok"}:
-        cause = "it lacks " + ", ".join(task + f" ({lacking[task]})" * (task in chosen) for task in lacking)
+    if lacking := _lacking(suite, chosen):
+        cause = f"it lacks {', '.join(lacking)}"
         state = "failed" if "failed" in lacking.values() else next(iter(lacking.values()))
         return Aggregate(suite, replace(blank, state=state, cause=cause), first, [(first, 1)])
     in_percent = {one.task for one in results if one.unit == "percent" or _series(one) in percents}
@@ -86,6 +93,18 @@ def _aggregate(suite: Suite, first: Cell, chosen: Chosen, percents: Container[ob
     terms = [(chosen[task], weights[task] / total / (100 if task in to_share else 1)) for task in sorted(weights)]
     unit = "score" if to_share else "percent" if in_percent else results[0].unit
     return Aggregate(suite, _added(replace(blank, unit=unit), terms), terms[0][0], terms)
+
+
+def _lacking(suite: Suite, chosen: Chosen) -> dict[str, State]:
+    """The members that have no value, in words, each with its state."""
+    found: dict[str, State] = {}
+    for member in suite.tasks:
+        name, cell = ":".join(filter(None, (member.task, member.metric))), chosen.get(member.task)
+        if cell is None:
+            found[name] = "not_run"
+        elif cell.result.state != "ok":
+            found[f"{name} ({cell.result.state})"] = cell.result.state
+    return found
 
 
 def _added(blank: Result, terms: list[tuple[Cell, float]]) -> Result:
@@ -134,7 +153,7 @@ def _notes(suite: Suite, cells: list[Cell], models: Models) -> list[str]:
     for cause, own in grouped((cell for cell in cells if cell.result.cause), attrgetter("result.cause")).items():
         names = listing([labels[Variant.of(cell.result)] for cell in own], 5)
         notes.append(f"No aggregate of {suite.suite} for {names}: {cause}")
-    members = [member.result for cell in cells if not cell.result.cause for member, _ in cell.terms]
+    members = [member for cell in cells for member in _members(cell)]
     if bare := sorted({one.task for one in members if standard_error(one) is None}):
         notes.append(f"No interval where a member has neither items nor a standard error: {listing(bare, 5)}")
     by_task = grouped(members, attrgetter("task"))

@@ -105,7 +105,10 @@ class Models:
 
     def labels(self, shown: Iterable[Variant]) -> dict[Variant, str]:
         """A label for each. It tells a variant from all that the view admits, so it means the same in every answer."""
-        return labels_of(shown, _with_siblings(self._former))
+        shown = list(shown)
+        # A suite's aggregate has only the settings that its members share, which may be those of no result.
+        others = _with_siblings({one for one in shown if one.variant})
+        return labels_of(shown, _with_siblings({*self._former, *others}))
 
     def require(self, name: str, among: Iterable[Variant]) -> list[Variant]:
         """Those that a name selects, which must be some."""

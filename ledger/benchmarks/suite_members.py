@@ -1,7 +1,7 @@
 """Which of a model's results are a suite's members, and whether they can be added up."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 
 from ledger.benchmarks.cells import Cell, grouped
@@ -44,9 +44,7 @@ def chosen_members(suite: Suite, cells: Sequence[Cell]) -> Iterator[tuple[Cell, 
     members = {member.task: member for member in suite.tasks}
     fitting = [one for one in cells if one.result.task in members and is_named_by(one.result, members[one.result.task])]
     valued = [cell.result for cell in fitting if cell.result.state == "ok"]
-    for results in grouped(valued, attrgetter("task")).values():
-        if len({(one.metric, one.filter or "none") for one in results}) > 1:
-            raise _unclear(suite, results)
+    check_metrics(suite, valued)
     _check_directions(suite, valued)
     _check_units(suite, valued)
     for own in _by_model(fitting):
@@ -88,8 +86,17 @@ def _one_of(suite: Suite, rivals: list[Cell]) -> Cell:
 def _unclear(suite: Suite, results: list[Result]) -> Refused:
     return Refused(
         f"the suite {suite.suite} must say which result of {results[0].task} it means: {choices_among(results)}. "
-        "Declare it again with TASK:METRIC, --shots or the member's `setup`, or choose with --where"
+        "Declare it with TASK:METRIC, --shots or the member's `setup`"
     )
+
+
+def check_metrics(suite: Suite, results: Iterable[Result]) -> None:
+    """Refuse a suite that leaves open which of a task's metrics it means."""
+    by_task = grouped((result for result in results if result.state == "ok"), attrgetter("task"))
+    for member in suite.tasks:
+        named = [result for result in by_task.get(member.task, ()) if is_named_by(result, member)]
+        if len({(one.metric, one.filter or "none") for one in named}) > 1:
+            raise _unclear(suite, named)
 
 
 def _check_directions(suite: Suite, results: list[Result]) -> None:

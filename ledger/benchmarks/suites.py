@@ -6,6 +6,7 @@ from typing import Any
 
 from ledger.benchmarks.records import Suite
 from ledger.benchmarks.result import Result
+from ledger.benchmarks.suite_members import check_metrics
 from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, Refused, suggestion
 from ledger.options import anywhere
@@ -39,7 +40,11 @@ def declare_suite(
         given = [_parsed(one, known) if isinstance(one, str) else dict(one) for one in members]
         tasks = [{"weight": 1, "shots": shots} | one for one in given]
         declared = {"type": "suite", "suite": name, "tasks": tasks}
-        return book.put_all([declared], operation="correct", reason=reason or "declared again")[0]
+        (appended,) = book.put_all([declared], operation="correct", reason=reason or "declared again")
+        # Now, since a revision would not mend the earlier moments.
+        suite = suite_named(book.view(), name)
+        check_metrics(suite, view.state(Result, {"task": [member.task for member in suite.tasks]}))
+        return appended
 
 
 def _parsed(text: str, known: Collection[str]) -> Fields:

@@ -80,14 +80,14 @@ def test_a_model_that_lacks_a_member_has_no_aggregate(book):
     book.append([result(model="broken", task="u", metric=None, state="failed")])
     book.append([result(model="waiting", task="u", state="not_run")])
     assert {name: row.cause for name, row in board(book).items() if row.value is None} == {
-        "absent": "it lacks u",
-        "broken": "it lacks u (failed)",
-        "waiting": "it lacks u (not_run)",
-        "elsewhere": "it lacks t, u",
+        "absent": "it lacks u:acc",
+        "broken": "it lacks u:acc (failed)",
+        "waiting": "it lacks u:acc (not_run)",
+        "elsewhere": "it lacks t, u:acc",
     }
     answer = compare(book.view(), suite="core", ref="a")
     assert [row.model for row in answer] == ["b"]
-    assert "No aggregate of core for absent: it lacks u" in answer.notes
+    assert "No aggregate of core for absent: it lacks u:acc" in answer.notes
 
 
 def test_a_suite_holds_for_earlier_moments_and_its_revision_does_not(book):
@@ -124,8 +124,8 @@ def test_standard_errors_and_percentages(book):
     ],
 )
 def test_what_cannot_be_added_is_refused(book, fields, message):
-    book.append([result(0.5), result(0.5, **fields)])
     declare_suite(book, "core", ["t", "u"])
+    book.append([result(0.5), result(0.5, **fields)])
     with pytest.raises(Refused, match=message):
         board(book)
 
@@ -228,3 +228,29 @@ def test_a_results_document_is_the_same_after_a_suite_and_its_contrast(book):
     after = exported(book)[0]
     assert after | {"provenance": None} == before | {"provenance": None}
     assert len(leaderboard(book.view(), suite="bench50")) == 2
+
+
+def test_an_unclear_metric_is_refused_before_it_is_declared(book):
+    book.append([result(0.5), result(0.6, metric="acc_norm")])
+    with pytest.raises(Refused, match="acc; acc_norm"):
+        declare_suite(book, "core", ["t"])
+    assert not book.view().state("suite")
+
+
+def test_variants_stay_apart_although_each_task_brings_its_solver(book):
+    for dtype, right in [("int4", 10), ("int8", 30)]:
+        for task in "tu":
+            scored(book, "m", right, task=task, model_settings={"dtype": dtype, "solver": task})
+    declare_suite(book, "core", ["t", "u"])
+    assert {name: row.value for name, row in board(book).items()} == {"m+dtype=int4": 0.25, "m+dtype=int8": 0.75}
+    assert [row.delta for row in compare(book.view(), suite="core", ref="m+dtype=int4")] == [0.5]
+
+
+def test_a_group_counts_with_its_own_shares(book):
+    for model, scores in [("a", [0, 0, 0, 0]), ("b", [1, 0, 0, 0])]:
+        items = Items(list("1234"), scores, subtasks=list("xyyy"), shares={"x": 1, "y": 1})
+        record_result(book, model=model, task="g", metric="acc", items=items)
+        scored(book, model, 20)
+    declare_suite(book, "core", ["g", "t"])
+    assert board(book)["b"].value == 0.5
+    assert [(row.delta, row.n) for row in compare(book.view(), suite="core", ref="a")] == [(0.25, 44)]

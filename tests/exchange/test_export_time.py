@@ -25,11 +25,12 @@ FORMATS = able_to("write")
 FEBRUARY, DECEMBER, JANUARY = "2026-02-20", "2026-12-15", "2027-01-01T00:00:00Z"
 CLAIMED = {"available_at": "2026-12-20", "basis": "source_supported"}
 OF_RESULTS = [{}, {"where": {"model": "later"}}, {"where": {"later": "1"}}, {"protocol": "later"}]
+OF_TABLES = [*OF_RESULTS, {"suite": "later"}]
 OF_PAGES = [{}, {"baseline": "later"}, {"outcome_provider": "later"}, {"where": {"later": "1"}}]
 # Each format's options, with some that name what is not yet known.
 SAMPLES = {
     "bench50": [*OF_RESULTS, {"run": "later"}, {"suite": "later"}],
-    "csv": OF_RESULTS,
+    "csv": OF_TABLES,
     "events": [{}],
     "every-eval-ever": OF_RESULTS,
     "handoff": [
@@ -43,9 +44,9 @@ SAMPLES = {
     "html": OF_PAGES,
     "hubverse": [{}, {"provider": "later"}, {"outcome_provider": "later"}],
     "lake": [{}],
-    "latex": OF_RESULTS,
-    "markdown": OF_RESULTS,
-    "parquet": OF_RESULTS,
+    "latex": OF_TABLES,
+    "markdown": OF_TABLES,
+    "parquet": OF_TABLES,
     "study": [{}, {"study": "later"}, {"run": 2}, {"texts": True}],
     "svg": OF_PAGES,
 }

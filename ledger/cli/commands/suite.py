@@ -28,6 +28,6 @@ def suite_command(
 
     \b
     Example:
-      ledger suite evals.db core sums:acc=2 spelling:acc
+      ledger suite evals.db core sums:acc
     """
     output.appended([declare_suite(book, name, list(members), shots=shots, reason=reason, dry_run=dry_run)], dry_run)
