@@ -9,6 +9,7 @@ RECORD_MODULES = (
     "ledger.benchmarks.records",
     "ledger.studies.records",
     "ledger.exchange.records",
+    "ledger.integrity.records",
 )
 
 # For a type whose rules need the rest of the ledger, the module whose `check_version(view, id)` each write calls.

@@ -25,14 +25,19 @@ def checkpoint(book: Ledger, *, key: str | os.PathLike[str] | None = None) -> Ch
 
     A key signs only what extends the last checkpoint that it signed, so it serves one ledger.
     """
-    file = book._file
+    return verified_checkpoint(book._file, key)
+
+
+def verified_checkpoint(file: LedgerFile, key: str | os.PathLike[str] | None, size: int | None = None) -> Checkpoint:
+    """Of the first `size` events, or of all."""
     if not file.exists:
         raise file.database.missing()
     with ExitStack() as held:
         signer = None if key is None else held.enter_context(keys.signer(key, file.database.timeout))
         # A signature cannot be taken back, so this trusts no projection.
         tree = Tree(file.events, check_chain(file.database).head.position)
-        unsigned = Checkpoint.of(origin_of(file), tree.size, tree.root)
+        size = tree.size if size is None else min(size, tree.size)
+        unsigned = Checkpoint.of(origin_of(file), size, tree.root_at(size))
         if signer is None:
             return unsigned
         try:
@@ -45,6 +50,10 @@ def checkpoint(book: Ledger, *, key: str | os.PathLike[str] | None = None) -> Ch
 
 def origin_of(file: LedgerFile) -> str:
     return f"evidence-ledger/{file.index.identity.id}"
+
+
+def extends(file: LedgerFile, tree: Tree, held: Checkpoint) -> bool:
+    return held.origin == origin_of(file) and held.size <= tree.size and tree.root_at(held.size) == held.root
 
 
 def require_extension(file: LedgerFile, tree: Tree, held: Checkpoint) -> None:

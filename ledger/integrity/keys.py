@@ -64,7 +64,8 @@ class Signer:
 
     def sign(self, checkpoint: Checkpoint) -> Checkpoint:
         signed = Checkpoint.parse(str(self._key.sign(checkpoint.note.text)))
-        if signed != self.last:
+        # An earlier checkpoint says nothing new, and remembering it last would let the key sign a fork from there.
+        if signed != self.last and (self.last is None or signed.size >= self.last.size):
             self._memory.query("INSERT INTO signed VALUES (?)", (str(signed),))
         return signed
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.errors import CheckFailed, Refused
 from ledger.integrity import merkle
-from ledger.integrity.signed_note import Note, from_base64, to_base64
+from ledger.integrity.signed_note import Note, Signature, from_base64, to_base64
 from ledger.store import chain
 
 INCLUSION_HEADER = "c2sp.org/tlog-proof@v1"
@@ -24,6 +24,11 @@ class Checkpoint(Struct, frozen=True):
 
     def __str__(self) -> str:
         return str(self.note)
+
+    def with_lines(self, signatures: Iterable[Signature]) -> Self:
+        """The same checkpoint with more signature lines. One that it has already is not repeated."""
+        lines = tuple(dict.fromkeys((*self.note.signatures, *signatures)))
+        return type(self)(self.origin, self.size, self.root, Note(self.note.text, lines))
 
     @classmethod
     def of(cls, origin: str, size: int, root: bytes) -> Self:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from ledger.core import Ledger, View
+from ledger.core import Ledger, LedgerFile, View
 from ledger.errors import BadUsage, CheckFailed, Refused, located
-from ledger.integrity import checkpoints
+from ledger.integrity import attestations, checkpoints
 from ledger.integrity.checkpoints import LONGEST_PROOF, CheckpointLike, Checkpoints, load_checkpoint, load_checkpoints
 from ledger.integrity.keys import Keys, public_keys
 from ledger.integrity.proof_text import Checkpoint, ConsistencyProof, InclusionProof, is_proof, parse_proof
@@ -38,10 +38,15 @@ def prove(
 ) -> InclusionProof:
     """Prove that an event is in the log. Name it by a version's id, a publication's name or its position.
 
-    The proof ends in the `checkpoint` given, or else in a new one, which `key` signs.
+    The proof ends in the `checkpoint` given, or else in the first that was timestamped or witnessed since the event,
+    or else in a new one. `key` signs either of the last two.
     """
-    position, events = _position_of(book.view(), id), book._file.events
-    tree, target = _target(book, checkpoint, key)
+    position = _position_of(book.view(), id)
+    return _inclusion(book._file, position, *_target(book, checkpoint, key, position))
+
+
+def _inclusion(file: LedgerFile, position: int, tree: Tree, target: Checkpoint) -> InclusionProof:
+    events = file.events
     if position > tree.size:
         raise Refused(f"event {position} came after the checkpoint, which has {tree.size} events")
     previous, body = events.hash_at(position - 1) or b"", events.bodies([position])[0]
@@ -59,7 +64,7 @@ def prove_consistency(
 ) -> ConsistencyProof:
     """Prove that the `checkpoint` given, or else a new one, only adds to an `old` one."""
     held = load_checkpoint(old)
-    tree, target = _target(book, checkpoint, key)
+    tree, target = _target(book, checkpoint, key, max(held.size, attestations.last_of_substance(book.view())))
     if checkpoint is not None and held.size > tree.size:
         raise BadUsage(f"the checkpoint to start from has {held.size} events, more than the other's {tree.size}")
     checkpoints.require_extension(book._file, tree, held)
@@ -83,17 +88,24 @@ def _position_of(view: View, name: str | int) -> int:
     return int(name)
 
 
-def _target(book: Ledger, given: CheckpointLike | None, key: PathLike | None) -> tuple[Tree, Checkpoint]:
-    file = book._file
+def _target(book: Ledger, given: CheckpointLike | None, key: PathLike | None, least: int) -> tuple[Tree, Checkpoint]:
+    """Where a proof ends, with what outside parties said of it. Unless given, it has `least` events or more."""
+    file, view = book._file, book.view()
     if given is not None and key is not None:
         raise BadUsage("--key signs a new checkpoint, so it does not go with --checkpoint")
-    if given is None and key is None:
-        tree = Tree.projected(file, file.head().position)
-        return tree, Checkpoint.of(checkpoints.origin_of(file), tree.size, tree.root)
-    target = checkpoints.checkpoint(book, key=key) if given is None else load_checkpoint(given)
+    if given is not None:
+        target = load_checkpoint(given)
+    else:
+        whole = Tree.projected(file, file.head().position)
+        attested = (each for each in attestations.kept(view) if each.size >= least)
+        found = next((each for each in attested if checkpoints.extends(file, whole, each)), None)
+        if key is not None:
+            target = checkpoints.verified_checkpoint(file, key, found.size if found else None)
+        else:
+            target = found or Checkpoint.of(checkpoints.origin_of(file), whole.size, whole.root)
     tree = Tree.projected(file, max(1, min(target.size, file.head().position)))
     checkpoints.require_extension(file, tree, target)
-    return tree, target
+    return tree, attestations.with_kept(view, target)
 
 
 def check_proof(proof: Proof | PathLike, *, checkpoint: Checkpoints = None, key: Keys = None) -> Checked:
