@@ -11,7 +11,6 @@ from .core import (
     lineage as lineage,
     log as log,
     replay as replay,
-    review as review,
     sql as sql,
 )
 from .errors import (
@@ -40,6 +39,7 @@ from .integrity import (
     keygen as keygen,
     prove as prove,
     prove_consistency as prove_consistency,
+    review as review,
     verify as verify,
 )
 from .records import (

@@ -14,4 +14,8 @@ RECORD_MODULES = (
 
 # For a type whose rules need the rest of the ledger, the module whose `check_version(view, id)` each write calls.
 # The view holds the new version. Raising `Refused` undoes the transaction, and what the rule appends joins it.
-WRITE_RULES = {"study": "ledger.studies.amendments", "fix": "ledger.benchmarks.fixes"}
+WRITE_RULES = {
+    "study": "ledger.studies.amendments",
+    "fix": "ledger.benchmarks.fixes",
+    "review": "ledger.integrity.reviews",
+}

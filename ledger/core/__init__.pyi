@@ -43,7 +43,7 @@ from .read.paging import Slice as Slice, slice_of as slice_of, state_slice as st
 from .read.sql import sql as sql
 from .read.state import StateOptions as StateOptions, state as state
 from .reimport import read_again as read_again, repeat_as as repeat_as, take_back as take_back
-from .review import review as review
+from .review import record_reviews as record_reviews
 from .state_answer import State as State
 from .view import View as View
 from .write.entries import Links as Links, differences as differences

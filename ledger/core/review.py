@@ -1,39 +1,22 @@
 """Recording a person's judgement, for every kind of evidence that needs one."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from ledger.core.ledger import Ledger
 from ledger.core.write.writer import Appended
 from ledger.options import anywhere
-from ledger.records import Review
+from ledger.records import Fields
 
 
 @anywhere
-def review(
-    book: Ledger,
-    ids: str | Iterable[str],
-    *,
-    accept: bool,
-    actor: str,
-    artifact: bytes | None = None,
-    aspect: str | None = None,
-    note: str | None = None,
-    dry_run: bool = False,
-) -> list[Appended]:
-    """Accept or reject versions. A later review of the same one revises the earlier, and both stay in its lineage."""
+def record_reviews(book: Ledger, reviews: Sequence[Fields], artifact: bytes | None, *, dry_run: bool) -> list[Appended]:
+    """The write behind `ledger.review`. It takes finished records, so that a key never has to reach a server."""
     appended = []
     with book.transaction(dry_run=dry_run, create=False):
-        digest = None if artifact is None else book.put_artifact(artifact)
-        for subject in [ids] if isinstance(ids, str) else ids:
-            book.view().find(subject)[0].record.check_review(aspect, has_artifact=digest is not None)
-            judgement = Review(
-                subject=subject,
-                aspect=aspect,
-                decision="accepted" if accept else "rejected",
-                reviewer=actor,
-                note=note,
-                artifact=digest,
-                depends_on=(subject,),
-            )
-            appended.append(book.put(judgement, reason=note or "reviewed again"))
+        if artifact is not None:
+            book.put_artifact(artifact)
+        for review in reviews:
+            subject = book.view().find(review["subject"])[0].record
+            subject.check_review(review.get("aspect"), has_artifact=artifact is not None)
+            appended.append(book.put(review, reason=review.get("note") or "reviewed again"))
     return appended

@@ -10,7 +10,14 @@ from .prove import (
     prove as prove,
     prove_consistency as prove_consistency,
 )
-from .signed_note import PRIVATE as PRIVATE
+from .review_signatures import (
+    Signatory as Signatory,
+    SignedIn as SignedIn,
+    signatory as signatory,
+    signatory_in as signatory_in,
+)
+from .reviews import review as review
+from .signed_note import PRIVATE as PRIVATE, PublicKey as PublicKey, parse_public_key as parse_public_key
 from .verify import (
     Verification as Verification,
     artifact_problems as artifact_problems,

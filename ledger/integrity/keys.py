@@ -44,6 +44,13 @@ def public_keys(given: Keys) -> list[PublicKey]:
     return [public_key(key) for key in ([given] if isinstance(given, str | os.PathLike | PublicKey) else given or ())]
 
 
+def private_key(path: str | os.PathLike[str]) -> PrivateKey:
+    key = _read_key(Path(path))
+    if not isinstance(key, PrivateKey):
+        raise Refused(f"{path}: this is a public key. Signing takes the private one, whose name has no .pub")
+    return key
+
+
 def _read_key(path: Path) -> PublicKey | PrivateKey:
     with located(str(path)):
         return parse_key(read_text(path, _LONGEST_KEY_FILE))
@@ -73,9 +80,7 @@ class Signer:
 @contextmanager
 def signer(key_path: str | os.PathLike[str], timeout: float) -> Iterator[Signer]:
     """What is signed in the block is remembered durably by its end. Show it to no one before then."""
-    key = _read_key(Path(key_path))
-    if not isinstance(key, PrivateKey):
-        raise Refused(f"{key_path}: this is a public key. Signing takes the private one, whose name has no .pub")
+    key = private_key(key_path)
     with closing(Database(_memory_of(Path(key_path)), timeout)) as memory, memory.atomic(create=True):
         memory.query("CREATE TABLE IF NOT EXISTS signed (checkpoint TEXT NOT NULL)")
         yield Signer(key, memory)

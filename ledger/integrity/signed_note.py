@@ -13,7 +13,7 @@ from ledger.errors import CheckFailed, Refused
 _ED25519 = b"\1"
 PRIVATE = "PRIVATE+KEY+"
 _NAME = r"[^\s+\x00-\x1f]+"
-_KEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+(\S{{44}})")
+_KEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+(\S{{44,}})")
 _SIGNATURE = re.compile(rf"— ({_NAME}) (\S{{8,}})")
 
 
@@ -30,6 +30,18 @@ def from_base64(text: str, what: str, size: int | None = None) -> bytes:
     if data is None or to_base64(data) != text or size not in (None, len(data)):
         raise Refused(f"{what} is not {f'{size} bytes of ' if size else ''}base64")
     return data
+
+
+def key_id(name: str, material: bytes) -> bytes:
+    """`material` is the byte that names the algorithm, and then the public key."""
+    return sha256(name.encode() + b"\n" + material).digest()[:4]
+
+
+def key_parts(text: str) -> tuple[str, str, bytes]:
+    """The name, the id in hex and the material of a key of any algorithm. No message quotes the text."""
+    if not (match := _KEY.fullmatch(text)):
+        raise Refused("this is not a key: `ledger keygen` writes NAME+ID+BASE64")
+    return match[1], match[2], from_base64(match[3], "the key")
 
 
 class Signature(Struct, frozen=True):
@@ -49,6 +61,9 @@ class Note(Struct, frozen=True):
 
     def __str__(self) -> str:
         return self.text + "".join(f"{line}\n" for line in ("", *self.signatures)) if self.signatures else self.text
+
+    def signatures_of(self, name: str, key_id: bytes) -> list[Signature]:
+        return [signature for signature in self.signatures if (signature.name, signature.key_id) == (name, key_id)]
 
     @classmethod
     def parse(cls, written: str) -> Self:
@@ -72,24 +87,32 @@ class PublicKey(Struct, frozen=True):
 
     @property
     def id(self) -> bytes:
-        return sha256(self.name.encode() + b"\n" + _ED25519 + self.point).digest()[:4]
+        return key_id(self.name, _ED25519 + self.point)
+
+    @property
+    def label(self) -> str:
+        """What tells it from other keys in a message."""
+        return f"{self.name}+{self.id.hex()}"
 
     def __str__(self) -> str:
-        return f"{self.name}+{self.id.hex()}+{to_base64(_ED25519 + self.point)}"
+        return f"{self.label}+{to_base64(_ED25519 + self.point)}"
 
-    def check(self, note: Note) -> None:
-        """Raise unless this key signed the note. Other keys' signatures, such as witnesses', are ignored."""
+    def signed(self, text: str, signature: bytes) -> bool:
         from cryptography.exceptions import InvalidSignature
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-        own = [signature for signature in note.signatures if (signature.name, signature.key_id) == (self.name, self.id)]
-        if not own:
-            raise CheckFailed(f"the checkpoint is not signed by the key {self.name}+{self.id.hex()}")
         try:
-            for signature in own:
-                Ed25519PublicKey.from_public_bytes(self.point).verify(signature.value, note.text.encode())
+            Ed25519PublicKey.from_public_bytes(self.point).verify(signature, text.encode())
         except InvalidSignature:
-            raise CheckFailed(f"the signature of {self.name} is wrong: the checkpoint was changed") from None
+            return False
+        return True
+
+    def check(self, note: Note) -> None:
+        """Raise unless this key signed the note. Other keys' signatures, such as witnesses', are ignored."""
+        if not (own := note.signatures_of(self.name, self.id)):
+            raise CheckFailed(f"the checkpoint is not signed by the key {self.label}")
+        if not all(self.signed(note.text, signature.value) for signature in own):
+            raise CheckFailed(f"the signature of {self.name} is wrong: the checkpoint was changed")
 
 
 class PrivateKey:
@@ -112,12 +135,16 @@ class PrivateKey:
 def parse_key(text: str) -> PublicKey | PrivateKey:
     """No message quotes the text, which may be secret."""
     text = text.strip()
-    match = _KEY.fullmatch(text.removeprefix(PRIVATE))
-    if not match:
-        raise Refused("this is not a key: `ledger keygen` writes NAME+ID+BASE64")
-    material = from_base64(match[3], "the key", 33)
-    key = PrivateKey(match[1], material[1:]) if text.startswith(PRIVATE) else PublicKey(match[1], material[1:])
-    public = key.public if isinstance(key, PrivateKey) else key
-    if material[:1] != _ED25519 or public.id.hex() != match[2]:
-        raise Refused("the key does not match its id: it was changed, or is not an Ed25519 key")
+    name, stated_id, material = key_parts(text.removeprefix(PRIVATE))
+    if material[:1] == _ED25519 and len(material) == 33:
+        key = PrivateKey(name, material[1:]) if text.startswith(PRIVATE) else PublicKey(name, material[1:])
+        if (key.public if isinstance(key, PrivateKey) else key).id.hex() == stated_id:
+            return key
+    raise Refused("the key does not match its id: it was changed, or is not an Ed25519 key")
+
+
+def parse_public_key(text: str) -> PublicKey:
+    """For text that will be published, where a private key must not be taken for its public half."""
+    if not isinstance(key := parse_key(text), PublicKey):
+        raise Refused("this is a private key, which must stay secret. Give the line in its .pub file")
     return key

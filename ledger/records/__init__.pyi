@@ -71,7 +71,7 @@ from .prediction import (
     thresholds_in_order as thresholds_in_order,
 )
 from .registry import record_class as record_class, record_types as record_types
-from .review import Review as Review
+from .review import Review as Review, ReviewSignature as ReviewSignature
 from .source import Snapshot as Snapshot, Source as Source
 from .task import Task as Task
 from .window import Window as Window

@@ -32,7 +32,7 @@ class Served(Struct, frozen=True):
 
 WRITES = (
     Served("ledger.web.served:actor_of", "write", creates=True),
-    Served("ledger.core:review", "write"),
+    Served("ledger.core:record_reviews", "write"),
     Served("ledger.exchange:try_correction", "write"),
     Served("ledger.benchmarks:alias", "write"),
     Served("ledger.benchmarks:amend_items", "write"),

@@ -11,7 +11,7 @@ import click
 import ledger
 from ledger.cli.options import PATH, names, reason_option, revive_option, stacked, write_command, zone_option
 from ledger.cli.output import Output, say, say_appended
-from ledger.core import Appended, Ledger, Links, StillVoid, flat_row, review
+from ledger.core import Appended, Ledger, Links, StillVoid, flat_row
 from ledger.errors import counted, located
 from ledger.exchange import STILL_VOID, append_lines, one_record, superseding, typed_changes
 from ledger.options import Distant, flag
@@ -228,17 +228,21 @@ def _say_if_backdated(book: Ledger, id: str, fields: dict[str, Any]) -> None:
 @click.option("--artifact", type=PATH, help="The written review, which the ledger keeps.")
 @click.option("--aspect", help="Which question this review answers, where a record needs several.")
 @click.option("--note", help="A line on why.")
+@click.option("--key", type=PATH, metavar="FILE", help="The reviewer's private key, which signs the review.")
 def review_command(book: Ledger, artifact: Path | None, dry_run: bool, output: Output, **judged: Any) -> None:
     """Record that --actor accepts or rejects these versions: a contrast, a handoff, or a study's kill condition.
 
-    With a URL, the token's name is the reviewer.
+    With --key the review is signed on this machine, and --actor is by default the key's name. Without, reports show
+    the name as typed. With a URL, the token's name is the reviewer.
 
     \b
     Example:
       ledger review evals.db c1 --accept --actor reviewer-1 --artifact review.md
+      ledger review evals.db c1 --accept --key reviewer.key --artifact review.md
     """
     is_named = isinstance(book, Distant) or click.get_current_context().params["actor"]
-    if judged["accept"] is None or not is_named:
-        raise click.UsageError("a review needs --accept or --reject, and the reviewer's name as --actor")
+    if judged["accept"] is None or not (is_named or judged["key"]):
+        raise click.UsageError("a review needs --accept or --reject, and the reviewer's name as --actor or their --key")
     content = artifact.read_bytes() if artifact else None
-    output.appended(review(book, actor=book.actor, artifact=content, dry_run=dry_run, **judged), dry_run)
+    actor = book.actor if is_named else None
+    output.appended(ledger.review(book, actor=actor, artifact=content, dry_run=dry_run, **judged), dry_run)
