@@ -17,7 +17,7 @@ from ledger.benchmarks.settings import parts_of, settings_text
 from ledger.benchmarks.setups import merged_setup
 from ledger.benchmarks.suite_members import Chosen, chosen_members
 from ledger.benchmarks.variants import Variant
-from ledger.errors import listing
+from ledger.errors import Refused, listing
 from ledger.records import T
 
 WEIGHTED_MEAN = "weighted_mean"
@@ -49,7 +49,7 @@ def aggregates(
     Without `intervals` an aggregate has only a standard error, which is all that a contrast needs.
     """
     on_tasks = models.results({"task": [member.task for member in suite.tasks]})
-    percents = {_series(one) for one in on_tasks if 1 < (one.value or 0) <= 100 and _is_share(one)}
+    percents = _percents(on_tasks)
     found: list[Cell] = [_aggregate(suite, *each, percents) for each in chosen_members(suite, cells)]
     if intervals:
         _add_intervals([cell for cell in found if cell.has_items])
@@ -58,6 +58,18 @@ def aggregates(
     if implied := {one.task for one in unmarked if _series(one) in percents}:
         notes.append(f"Taken for percentages, since they have shares above 1: {listing(sorted(implied), 5)}")
     return found, notes
+
+
+def aggregate_of(suite: Suite, members: Sequence[Cell], beside: Iterable[Result]) -> Cell:
+    """The aggregate of one model's cells, with no view. `beside` are the results that show which are percentages."""
+    found = list(chosen_members(suite, members))
+    if len(found) > 1:
+        raise Refused(f"the results for the suite {suite.suite} are of several revisions or variants of one model")
+    return _aggregate(suite, *found[0], _percents(beside))
+
+
+def _percents(results: Iterable[Result]) -> set[object]:
+    return {_series(one) for one in results if 1 < (one.value or 0) <= 100 and _is_share(one)}
 
 
 def _members(cell: Cell) -> list[Result]:

@@ -41,7 +41,7 @@ class _Blended(NamedTuple):
     ends: list[Blend]
 
 
-def contrasts_of(pairs: Sequence[Pair], scans: Scans, *, far_tail: bool = False) -> list[Contrast]:
+def contrasts_of(pairs: Sequence[Pair], scans: Scans | None, *, far_tail: bool = False) -> list[Contrast]:
     """A contrast for each pair. Where it cannot be computed it has no numbers, and `flags` says why."""
     from ledger.benchmarks.estimates import estimate_differences
 
@@ -120,9 +120,9 @@ def not_comparable(pair: Pair, settings: Sequence[str]) -> Contrast:
     return unpaired_contrast(pair, f"not comparable: {'+'.join(settings)}")
 
 
-def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans, numbers: dict[str, Any]) -> Contrast:
+def _contrast(cell: Cell, ref: Cell, subset: Subset, scans: Scans | None, numbers: dict[str, Any]) -> Contrast:
     result = cell.result
-    scan_ids = () if subset == "full" else tuple(sorted(str(scan.id) for scan in scans.of(result)))
+    scan_ids = () if subset == "full" or not scans else tuple(sorted(str(scan.id) for scan in scans.of(result)))
     members = [member for side in (cell, ref) for member, _ in side.terms]
     # The first two stand for the sides.
     used = [cell.event.id, ref.event.id]

@@ -43,7 +43,7 @@ class Models:
         if start not in self._trails:
             trail, ages = [start], []
             while scope := self._alias_for(trail[-1]):
-                following = _under(self.aliases[scope], trail[-1])
+                following = under_alias(self.aliases[scope], trail[-1])
                 ages.append(self._age[scope])
                 if following in trail:
                     last = max(range(trail.index(following), len(ages)), key=ages.__getitem__)
@@ -62,7 +62,9 @@ class Models:
         """The narrowest alias that changes its name."""
         variants, revisions = (one.variant or DEFAULT, None), (one.revision, None)
         scopes = (Variant(one.model, revision, variant) for variant in variants for revision in revisions)
-        return next((each for each in scopes if each in self.aliases and _under(self.aliases[each], one) != one), None)
+        return next(
+            (each for each in scopes if each in self.aliases and under_alias(self.aliases[each], one) != one), None
+        )
 
     def renamed(self, record: Named) -> Named:
         """A record under the names of this view. It is for showing: its fingerprint is the stored record's."""
@@ -139,7 +141,7 @@ def _with_siblings(variants: Collection[Variant]) -> list[Variant]:
     return [one for one in variants if ways[one.model] > 1]
 
 
-def _under(alias: Alias, one: Variant) -> Variant:
+def under_alias(alias: Alias, one: Variant) -> Variant:
     given, own = alias.new_revision, one.revision
     if not given or (own and (given in own.split("+") or step_of(own) == step_of(given) is not None)):
         return one._replace(model=alias.name)

@@ -12,6 +12,7 @@ from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of
 from ledger.benchmarks.directions import Directions, agreed
 from ledger.benchmarks.findings import Finding, finding_of, p_at_both_ends
+from ledger.benchmarks.late_families import default_family, late_members
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL
 from ledger.benchmarks.records import Contrast, Family, Member, Suite
@@ -75,6 +76,29 @@ def _is_member(contrast: Contrast, member: Member, family: Family, models: Model
     )
 
 
+def _together(members: Sequence[Contrast], size: int) -> dict[Hashable, _Adjusted]:
+    raw = [1.0 if test.p_raw is None else test.p_raw for test in members]
+    worst = [test.p_worst or p for test, p in zip(members, raw, strict=True)]
+    found = list(map(p_at_both_ends, members))
+    adjusted = {}
+    for test, *p_values in zip(members, holm(raw, size), holm(worst, size), holm(found, size), strict=True):
+        p_holm, held_p, found_p = (None, None, None) if test.p_raw is None else p_values
+        adjusted[_hypothesis(test)] = _Adjusted(p_holm, held_p, found_p, size)
+    return adjusted
+
+
+def _by_default(tests: dict[Hashable, Contrast]) -> dict[Hashable, _Adjusted]:
+    adjusted: dict[Hashable, _Adjusted] = {}
+    for members in grouped(tests.values(), _undeclared_family).values():
+        adjusted |= _together(members, len(members))
+    return adjusted
+
+
+def _stricter(one: _Adjusted, other: _Adjusted) -> _Adjusted:
+    p_holm, held_p, found_p = (ours and max(ours, theirs or 0) for ours, theirs in zip(one[:3], other[:3], strict=True))
+    return _Adjusted(p_holm, held_p, found_p, max(one.family_size, other.family_size))
+
+
 class Judge:
     """Judges contrasts, recorded or not, beside all that a view has recorded."""
 
@@ -117,6 +141,19 @@ class Judge:
         )
         return self._first_families.get(_hypothesis(contrast), next(declared, None))
 
+    @cached_property
+    def _late_members(self) -> dict[str, list[Member]]:
+        return late_members(self.view, self.families.values())
+
+    def is_late(self, contrast: Contrast) -> bool:
+        """Whether a family names it, but did so only after one of its results."""
+        return any(
+            _is_member(contrast, member, self.families[name], self.models)
+            for name, members in self._late_members.items()
+            if contrast.family == name or contrast.family not in self.families
+            for member in members
+        )
+
     def is_stale(self, contrast: Contrast) -> bool:
         """Whether its results no longer hold their cells, or its suite or its scans have changed."""
         if contrast.suite and contrast.suite not in self.suites:
@@ -146,23 +183,22 @@ class Judge:
         return judgements
 
     def _adjusted(self, contrasts: Sequence[Contrast]) -> dict[Hashable, _Adjusted]:
+        """A member that was declared late stays in the default family too, and goes by the stricter of the two."""
         tests = {_hypothesis(contrast): contrast for contrast in (*self.recorded, *contrasts) if not contrast.claims}
-        families = grouped(
-            tests.values(), lambda test: test.family if test.family in self.families else _undeclared_family(test)
-        )
-        adjusted: dict[Hashable, _Adjusted] = {}
-        for name, members in families.items():
-            size = len(members)
-            if isinstance(name, str):
-                family = self.families[name]
-                for one in family.members:
-                    size += not any(_is_member(test, one, family, self.models) for test in members)
-            raw = [1.0 if test.p_raw is None else test.p_raw for test in members]
-            worst = [test.p_worst or p for test, p in zip(members, raw, strict=True)]
-            found = list(map(p_at_both_ends, members))
-            for test, *p_values in zip(members, holm(raw, size), holm(worst, size), holm(found, size), strict=True):
-                p_holm, held_p, found_p = (None, None, None) if test.p_raw is None else p_values
-                adjusted[_hypothesis(test)] = _Adjusted(p_holm, held_p, found_p, size)
+        late = {question: test for question, test in tests.items() if test.family and self.is_late(test)}
+        undeclared = {question: test for question, test in tests.items() if test.family not in self.families} | late
+        adjusted = _by_default(undeclared)
+        declared = (test for test in tests.values() if test.family in self.families)
+        for name, members in grouped(declared, lambda test: str(test.family)).items():
+            family = self.families[name]
+            absent = sum(
+                not any(_is_member(test, one, family, self.models) for test in members) for one in family.members
+            )
+            adjusted |= _together(members, len(members) + absent)
+        if late:
+            unshown = default_family(self.view, self.models, self.scans, list(late.values()))
+            widest = _by_default({_hypothesis(test): test for test in unshown} | undeclared)
+            adjusted |= {question: _stricter(adjusted[question], widest[question]) for question in late}
         return adjusted
 
     def _verdict(self, contrast: Contrast, p_holm: float | None) -> Verdict:
