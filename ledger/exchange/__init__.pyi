@@ -27,6 +27,7 @@ from .git import (
     repository_name as repository_name,
     upstream_names as upstream_names,
 )
+from .hidden import is_hidden as is_hidden
 from .import_ import (
     PLAIN_TABLE as PLAIN_TABLE,
     PartlyRefused as PartlyRefused,

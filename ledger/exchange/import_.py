@@ -8,6 +8,7 @@ from typing import Any, cast
 from ledger.core import Ledger, dates_as_text
 from ledger.errors import Refused, Unavailable, listing
 from ledger.exchange.adapter import able_to, adapter_named, adapters, options_for
+from ledger.exchange.hidden import is_hidden
 from ledger.exchange.job import ImportJob, ImportReport
 from ledger.exchange.tracked import Found, tracked_results
 from ledger.progress import progress
@@ -171,7 +172,7 @@ def recognised(
         else:
             for inner in sorted(place.iterdir()):
                 is_loop = inner.is_symlink() and inner.is_dir()
-                if not (inner.name.startswith(".") or is_loop or inner.resolve() == ledger_file):
+                if not (is_hidden(inner.name, is_folder=inner.is_dir()) or is_loop or inner.resolve() == ledger_file):
                     yield from walk(inner)
 
     found = list(walk(path))

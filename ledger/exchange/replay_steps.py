@@ -11,6 +11,7 @@ from msgspec import Struct
 from ledger.errors import Refused
 from ledger.exchange.commits import File, Line
 from ledger.exchange.git import Blobs
+from ledger.exchange.hidden import is_hidden
 from ledger.exchange.job import ImportJob
 from ledger.exchange.replay_memory import Memory, place_of, short
 from ledger.records import Source
@@ -65,7 +66,9 @@ class Steps:
         if path in self._scope or place.suffix.lower() not in self._endings:
             return path in self._scope
         top = next((folder for folder in place.parents if str(folder) in self._scope), None)
-        return top is not None and not any(part.startswith(".") for part in place.relative_to(top).parts)
+        if top is None or is_hidden(place.name, is_folder=False):
+            return False
+        return not any(is_hidden(folder, is_folder=True) for folder in place.parent.relative_to(top).parts)
 
     @cached_property
     def versions(self) -> dict[str, list[str]]:

@@ -22,6 +22,7 @@ from ledger.exchange import (
     adapters,
     clone_of,
     import_files,
+    is_hidden,
     recognised,
     tracked_results,
 )
@@ -98,7 +99,7 @@ def _with_contents(path: Path) -> Iterator[Path]:
         yield path
     for inner in sorted(path.iterdir()) if path.is_dir() else ():
         is_loop = inner.is_symlink() and path.resolve().is_relative_to(inner.resolve())
-        if not (inner.name.startswith(".") or _means_something_to_git(inner.name) or is_loop):
+        if not (is_hidden(inner.name, is_folder=inner.is_dir()) or _means_something_to_git(inner.name) or is_loop):
             yield from _with_contents(inner)
 
 
