@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from ledger.benchmarks.cells import Cell
 from ledger.benchmarks.contrasts import COMPARABLE, leads_over
 from ledger.benchmarks.directions import agreed
+from ledger.benchmarks.findings import ALPHA, NORMAL_95, unpaired_p
 from ledger.benchmarks.known_metrics import is_known_share
 from ledger.benchmarks.result import Result
 from ledger.stats import holm
@@ -16,11 +17,6 @@ AgainstBest = Literal["best", "tied", "behind", "untested"]
 # Results are ranked against each other only where they agree in these.
 CONTEST = (*COMPARABLE, "limit", "provider", "unit")
 contest_of = attrgetter(*CONTEST)
-
-_ALPHA = 0.05
-_NORMAL_95 = 1.959963984540054
-# From here on, Student's t is close enough to the normal to save loading numpy.
-_MANY_ITEMS = 100
 
 
 class Place(NamedTuple):
@@ -66,7 +62,7 @@ def _places_in(order: list[Cell], paired: dict[Cell, float | None]) -> dict[Cell
     best, *others = order
     if not others:
         return {best: Place(1)}
-    raw = {one: paired[one] if one in paired else _p_from_errors(best.result, one.result) for one in others}
+    raw = {one: paired[one] if one in paired else unpaired_p(best.result, one.result) for one in others}
     tested = {cell: p for cell, p in raw.items() if p is not None}
     adjusted = dict(zip(tested, holm(list(tested.values()), math.comb(len(order), 2)), strict=True))
     found = {}
@@ -78,33 +74,8 @@ def _places_in(order: list[Cell], paired: dict[Cell, float | None]) -> dict[Cell
         elif p is None:
             found[cell] = Place(rank, "untested")
         else:
-            found[cell] = Place(rank, "behind" if p <= _ALPHA else "tied", p, "items" if cell in paired else "stderr")
+            found[cell] = Place(rank, "behind" if p <= ALPHA else "tied", p, "items" if cell in paired else "stderr")
     return found
-
-
-def _p_from_errors(one: Result, other: Result) -> float | None:
-    """As if the two were independent, which on shared items errs towards a tie."""
-    ours, theirs = _standard_error(one), _standard_error(other)
-    if ours is None or theirs is None or not (ours or theirs):
-        return None
-    t = abs((one.value or 0) - (other.value or 0)) / math.hypot(ours, theirs)
-    fewest = min(one.n_scored or _MANY_ITEMS, other.n_scored or _MANY_ITEMS)
-    if fewest >= _MANY_ITEMS:
-        return math.erfc(t / math.sqrt(2))
-    from ledger.stats import two_sided_p
-
-    return two_sided_p(t, fewest - 1) if fewest > 1 else None
-
-
-def _standard_error(result: Result) -> float | None:
-    """None where it would not cover what is unknown: items that went unscored, or that contradict the value."""
-    if result.n_unscored or result.samples == "disagree":
-        return None
-    if result.stderr is not None:
-        return result.stderr if result.stderr >= 0 else None
-    if result.method and result.lower is not None and result.upper is not None:
-        return (result.upper - result.lower) / (2 * _NORMAL_95)
-    return None
 
 
 def interval_from_stderr(result: Result) -> tuple[float, float] | None:
@@ -112,7 +83,7 @@ def interval_from_stderr(result: Result) -> tuple[float, float] | None:
     value, stderr = result.value, result.stderr
     if value is None or stderr is None or stderr < 0 or result.lower is not None or result.samples == "disagree":
         return None
-    lower, upper = value - _NORMAL_95 * stderr, value + _NORMAL_95 * stderr
+    lower, upper = value - NORMAL_95 * stderr, value + NORMAL_95 * stderr
     if not is_known_share(result.metric, result.filter) or not 0 <= value <= 100:
         return lower, upper
     return max(lower, 0), min(upper, 100 if result.unit == "percent" or value > 1 else 1)

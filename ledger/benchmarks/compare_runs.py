@@ -25,7 +25,8 @@ def compare_runs(judge: Judge, paired: PairedRuns, subset: Subset, margin: float
     """With a `margin`, which can be 0, the gate is applied."""
     found = run_contrasts(paired, judge.scans, subset)
     if not found and margin is not None:
-        raise Refused(f"the gate has nothing to test: no result of the run {paired.ref.name} is selected")
+        refs = listing([ref.name for _, ref in paired.runs], 5)
+        raise Refused(f"the gate has nothing to test: no result of the run {refs} is selected")
     recorded = {_question(one): one for one in judge.recorded if not one.claims}
     reviewed = [recorded.get(_question(one)) for one, *_ in found]
     contrasts = [replace(one.contrast, id=held and held.id) for one, held in zip(found, reviewed, strict=True)]
@@ -58,7 +59,9 @@ def _judgements(judge: Judge, found: list[RunContrast], recorded: list[Contrast 
 
 def _of_runs(row: PairedTest, found: RunContrast, paired: PairedRuns) -> PairedTest:
     value = found.cell.result.value if found.cell else None
-    return replace(row, run=paired.run.name, run_ref=paired.ref.name, value=value)
+    ref = found.ref.result.run
+    run = found.cell.result.run if found.cell else next(run.name for run, other in paired.runs if other.name == ref)
+    return replace(row, run=run, run_ref=ref, value=value)
 
 
 def _remarks(paired: PairedRuns, rows: Sequence[PairedTest]) -> list[str]:
@@ -74,8 +77,12 @@ def _remarks(paired: PairedRuns, rows: Sequence[PairedTest]) -> list[str]:
 
 def _outcome(rows: Sequence[PairedTest], margin: float) -> str:
     stopping = grouped((row for row in rows if row.gate_cause), lambda row: row.gate_cause)
+    models, tasks = len({row.model for row in rows}), counted(len({row.task for row in rows}), "task")
     if not stopping:
         beyond = f" by more than {margin:g}" if margin else ""
-        return f"The gate passed: of {counted(len({row.task for row in rows}), 'task')}, none is clearly worse{beyond}"
-    causes = (f"{listing(sorted({row.task for row in own}), 5)} ({cause})" for cause, own in stopping.items())
+        return f"The gate passed: of {tasks}{f' and {models} models' * (models > 1)}, none is clearly worse{beyond}"
+    causes = []
+    for cause, own in stopping.items():
+        places = {f"{row.model} on {row.task}" if models > 1 else row.task for row in own}
+        causes.append(f"{listing(sorted(places), 5)} ({cause})")
     return f"The gate failed: {'; '.join(causes)}"

@@ -10,6 +10,8 @@ from ledger.benchmarks.result import Result
 
 ALPHA = 0.05
 NORMAL_95 = 1.959963984540054
+# From here on, Student's t is close enough to the normal to save loading numpy.
+_MANY_ITEMS = 100
 # `higher` and `lower` are for a metric whose direction is unknown. The last four have no test.
 Finding = Literal[
     "better", "worse", "higher", "lower", "no clear difference", "not comparable", "missing", "failed", "not tested"
@@ -46,6 +48,30 @@ def standard_error(result: Result) -> float | None:
     return result.stderr if is_given else spread_of(result.lower, result.upper)
 
 
+def unpaired_spread(one: Result, other: Result) -> float | None:
+    """The standard error of their difference, as if they were independent. On shared items that errs towards a tie.
+
+    None where it would not cover what is unknown: items that went unscored, or that contradict the value.
+    """
+    if any(side.n_unscored or side.samples == "disagree" for side in (one, other)):
+        return None
+    ours, theirs = standard_error(one), standard_error(other)
+    return None if ours is None or theirs is None else math.hypot(ours, theirs) or None
+
+
+def unpaired_p(one: Result, other: Result) -> float | None:
+    """The p-value of their difference, by `unpaired_spread`."""
+    spread, distance = unpaired_spread(one, other), (one.value or 0) - (other.value or 0)
+    fewest = min(one.n_scored or _MANY_ITEMS, other.n_scored or _MANY_ITEMS)
+    if spread is None or fewest < 2:
+        return None
+    if fewest >= _MANY_ITEMS:
+        return normal_p(distance, spread)
+    from ledger.stats import two_sided_p
+
+    return two_sided_p(distance / spread, fewest - 1)
+
+
 def normal_p(distance: float, spread: float) -> float:
     """The two-sided p-value of an estimate that lies this far from the hypothesis."""
     return math.erfc(abs(distance) / spread / math.sqrt(2)) if spread else float(distance == 0)
@@ -73,6 +99,11 @@ def grain_of_sum(terms: list[tuple[Grain, float]]) -> Grain:
     return Grain(units, min(weight * grain.step * (units / grain.units) for grain, weight in terms))
 
 
+def fewest_to_show(family_size: int) -> int:
+    """How many items must change, all in one way, to be a finding in a family of this size."""
+    return math.ceil(math.log2(2 * max(family_size, 1) / ALPHA))
+
+
 def detectable(contrast: Contrast, grains: list[Grain], family_size: int) -> float | None:
     """About the smallest `delta` that would have been a finding, were it the only one in its family.
 
@@ -89,7 +120,7 @@ def detectable(contrast: Contrast, grains: list[Grain], family_size: int) -> flo
         return z * spread
     units = min(contrast.n or 0, *(grain.units for grain in grains))
     # Where no item has changed the interval has no width, and yet this many would have to change, all in one way.
-    fewest = math.ceil(math.log2(2 / level))
+    fewest = fewest_to_show(family_size)
     if units < fewest:
         return None
     step = min(grain.step for grain in grains) / units

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ledger.benchmarks.cells import Cell
-from ledger.benchmarks.findings import ALPHA, normal_p, spread_of
+from ledger.benchmarks.findings import ALPHA, fewest_to_show, normal_p, spread_of
 from ledger.benchmarks.items import Blend, Items, Term
 from ledger.benchmarks.pairing import matching_rows
+from ledger.benchmarks.records import Contrast
+from ledger.benchmarks.result import Result
 from ledger.benchmarks.run_contrasts import RunContrast
 from ledger.benchmarks.unscored import score_bounds
 from ledger.errors import counted
@@ -50,7 +52,8 @@ def gate_causes(rows: Sequence[RunContrast], margin: float) -> list[str | None]:
     filled = iter(changes_of([(gap.filled, None) for gap in gaps if gap and gap.filled]))
     at_worst = [next(filled) if gap and gap.filled else change for gap, change in zip(gaps, seen, strict=True)]
     outcomes = zip(rows, gaps, falls(seen, directions, margin), falls(at_worst, directions, margin), strict=True)
-    return [_cause(*outcome, margin) for outcome in outcomes]
+    family_size = sum(change is not None for change in seen)
+    return [_cause(*outcome, margin, family_size) for outcome in outcomes]
 
 
 class _Gap(NamedTuple):
@@ -60,18 +63,31 @@ class _Gap(NamedTuple):
     filled: Blend | None
 
 
-def _cause(row: RunContrast, gap: _Gap | None, fell: bool, may_have_fallen: bool, margin: float) -> str | None:
+def _cause(
+    row: RunContrast, gap: _Gap | None, fell: bool, may_have_fallen: bool, margin: float, family_size: int
+) -> str | None:
     contrast = row.contrast
     if fell:
         return f"worse by more than {margin:g}" if margin else "worse"
     if gap and (may_have_fallen or not gap.filled):
         return f"no score for {counted(gap.size, 'item')} of the reference, which could hide a fall"
-    # A figure that has not moved is no worse, whichever way is better and however it would be tested.
-    if contrast.delta == 0:
+    # A figure that has not moved is no worse, whichever way is better, unless its own items contradict it.
+    if contrast.delta == 0 and row.cell and row.cell.result.samples != "disagree":
         return None
     if row.lack:
         return row.lack
-    return "direction unknown" if contrast.higher_is_better is None else None
+    if contrast.higher_is_better is None:
+        return "direction unknown"
+    return "fell, on too few items to test" if _fell_unseen(contrast, margin, family_size) else None
+
+
+def _fell_unseen(contrast: Contrast, margin: float, family_size: int) -> bool:
+    """Whether a task so small that no fall could survive Holm has fallen as clearly as one test can show."""
+    if not contrast.n or contrast.n >= fewest_to_show(family_size) or contrast.delta is None:
+        return False
+    fall = -contrast.delta if contrast.higher_is_better else contrast.delta
+    if_all_fell = 2 / 2**contrast.n
+    return fall > margin and (contrast.p_raw or 0) <= max(ALPHA, if_all_fell)
 
 
 def _change(row: RunContrast) -> Change | None:
@@ -83,7 +99,11 @@ def _change(row: RunContrast) -> Change | None:
 
 def _gap(row: RunContrast) -> _Gap | None:
     """Whether the items erred, were cut off by a limit or have changed, the run has not shown that it answers them."""
-    if row.cell is None or row.contrast.n is None or row.contrast.n == sum(len(ref.items) for ref, _ in row.ref.terms):
+    if row.cell is None or row.contrast.delta is None:
+        return None
+    if row.contrast.n is None:
+        return _gap_in_counts(row.cell.result, row.ref.result)
+    if row.contrast.n == sum(len(ref.items) for ref, _ in row.ref.terms):
         return None
     size, terms = 0, []
     for (cell, weight), (ref, _) in zip(row.cell.terms, row.ref.terms, strict=True):
@@ -99,6 +119,12 @@ def _gap(row: RunContrast) -> _Gap | None:
                 Term(weight, replace(theirs, scores=[own.get(at, worst) for at in range(len(theirs))]), theirs)
             )
     return _Gap(size, Blend(terms) if len(terms) == len(row.ref.terms) else None) if size else None
+
+
+def _gap_in_counts(ours: Result, theirs: Result) -> _Gap | None:
+    """With no items, nothing says how the run would have done on those that it lacks."""
+    size = (theirs.n_scored or 0) - ours.n_scored if ours.n_scored else 0
+    return _Gap(size, None) if size > 0 else None
 
 
 def _worst_score(cell: Cell, ref: Cell, higher_is_better: bool | None) -> float | None:

@@ -64,16 +64,14 @@ class Chosen(NamedTuple):
     """What to list, and the runs that were named."""
 
     pairs: list[Sides]
-    run: Run | None
-    ref_run: Run | None
+    runs: list[Run]
     notes: list[str]
 
 
 def choose(view: View, models: Models, options: ItemOptions) -> Chosen:
     options.check_together()
-    run = ref_run = None
     if options.ref_run is not None:
-        runs = pair_runs(
+        paired = pair_runs(
             view,
             options,
             options.ref_run,
@@ -82,10 +80,10 @@ def choose(view: View, models: Models, options: ItemOptions) -> Chosen:
             ref_model=options.ref,
             across=options.across,
         )
-        run, ref_run, matchups = runs.run, runs.ref, runs.matchups
-        cells, notes = runs.cells + runs.ref_cells, runs.notes
+        runs, matchups = [run for pair in paired.runs for run in pair], paired.matchups
+        cells, notes = paired.cells + paired.ref_cells, paired.notes
     else:
-        run, cells, notes = _cells(view, models, options)
+        runs, cells, notes = _cells(view, models, options)
         matchups = Matchups(options.across)
         if options.ref is not None:
             add_chosen(matchups, models, cells, CompareOptions(ref=options.ref, models=options.models))
@@ -103,18 +101,18 @@ def choose(view: View, models: Models, options: ItemOptions) -> Chosen:
         # A group's items are its members' over again.
         tasks = {cell.result.task for cell, _ in pairs}
         pairs = [pair for pair in pairs if not (pair[0].result.subtasks and tasks.issuperset(pair[0].result.subtasks))]
-    return Chosen(_one_metric(pairs, notes), run, ref_run, notes)
+    return Chosen(_one_metric(pairs, notes), runs, notes)
 
 
-def _cells(view: View, models: Models, options: ItemOptions) -> tuple[Run | None, list[Cell], list[str]]:
+def _cells(view: View, models: Models, options: ItemOptions) -> tuple[list[Run], list[Cell], list[str]]:
     if options.run is None:
         cells, _, notes = held_cells(view, options.where, models)
-        return None, under_protocol(cells, options.protocol), notes
+        return [], under_protocol(cells, options.protocol), notes
     run = Runs(view, models).find(options.run, options.models or models_in(options.where))
     cells, notes = cells_of_run(view, run, options.where, models)
     if options.ref is not None and not run.has_model([options.ref]):
         cells += require_model(models, options.ref, held_cells(view, options.where, models)[0])
-    return run, under_protocol(cells, options.protocol), [f"Run {described(run)}", *notes]
+    return [run], under_protocol(cells, options.protocol), [f"Run {described(run)}", *notes]
 
 
 def _on_tasks(cells: list[Cell], tasks: Sequence[str]) -> list[Cell]:
@@ -148,6 +146,8 @@ def _left_out(cells: list[Cell], pairs: list[Sides], matchups: Matchups) -> list
     places = {(cell.result.model, cell.result.task) for cell in listed}
     apart = {side: names for pair, names in matchups.unlike for side in pair[:2]}
     causes: dict[str, dict[str, None]] = {}
+    # Where one side has no items, that is the other's cause too.
+    explained = {(cell.result.model, cell.result.task) for cell in cells if not cell.stored.items}
     for cell in cells:
         result = cell.result
         if cell in listed and cell.unusable:
@@ -155,10 +155,11 @@ def _left_out(cells: list[Cell], pairs: list[Sides], matchups: Matchups) -> list
         elif (result.model, result.task) in places:
             continue
         elif cell in apart:
-            settings = ",".join(apart[cell])
-            cause = f"Not listed, since the settings {settings} differ. To pair them anyway, add --across {settings}"
+            cause = f"Not listed without --across {','.join(apart[cell])}, since the settings differ"
         elif not cell.stored.items:
             cause = f"Not listed, since {cell.unusable}"
+        elif (result.model, result.task) in explained:
+            continue
         else:
             cause = "Not listed, since the other side has no items for it"
         causes.setdefault(cause, {})[f"{result.model} on {result.task}"] = None

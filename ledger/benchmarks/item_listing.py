@@ -16,7 +16,6 @@ from ledger.benchmarks.item_texts import Readers, Texts
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.pairing import matching_rows
 from ledger.benchmarks.result import metric_label
-from ledger.benchmarks.run_index import Run
 from ledger.benchmarks.setups import setup_labels, setup_place
 from ledger.benchmarks.suspects import Suspect, model_of, suspects
 from ledger.benchmarks.task_parts import headings_of
@@ -102,14 +101,16 @@ def _is_of_reference(column: str) -> bool:
 
 
 def _sheets(chosen: Chosen, texts: Texts) -> list[tuple[Sheet, Sheet | None]]:
+    runs = {run.name: run for run in chosen.runs}
+
     @cache
-    def sheet(cell: Cell, run: Run | None) -> Sheet:
-        return Sheet(cell, run if run and run.name == cell.result.run else None, texts)
+    def sheet(cell: Cell) -> Sheet:
+        return Sheet(cell, runs.get(cell.result.run or ""), texts)
 
     found, erased = [], []
     for cell, ref in chosen.pairs:
         try:
-            found.append((sheet(cell, chosen.run), sheet(ref, chosen.ref_run or chosen.run) if ref else None))
+            found.append((sheet(cell), sheet(ref) if ref else None))
         except Gone:
             erased.append(cell.result.label)
     if erased:

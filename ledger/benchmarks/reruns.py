@@ -42,6 +42,7 @@ def append_results(book: Ledger, results: list[Result], supersede: str | None) -
         others += _retract_answered(book, results)
     new = [(result, appended) for result, appended in zip(results, own, strict=True) if appended.new]
     amended, notes = apply_fixes(book, own + others)
+    notes += _named_before(book.view(), results, own)
     others += amended
     waiting = [result for result, appended in new if isinstance(appended, SetAside)]
     reruns = [result.label for result in waiting if not supersede and not result.is_placeholder]
@@ -109,6 +110,18 @@ def _record_repeats(book: Ledger, arrived: list[Result], appended: list[Appended
         said = (*_OF_ITS_LOG, *(() if is_renaming else CLOCK_FIELDS))
         lines.append({"type": "repeat", "depends_on": ids} | key | {name: getattr(result, name) for name in said})
     return book.append(lines)
+
+
+def _named_before(view: View, arrived: list[Result], appended: list[Appended]) -> list[str]:
+    """A note if a log that is given a name already has another."""
+    result, stored = next(zip(arrived, appended, strict=True), (None, None))
+    if not (result and stored and result.log_run) or stored.new or isinstance(stored, StillVoid):
+        return []
+    holders = (view.find(stored.id)[0].record, *view.state(Repeat))
+    names = [one.run for one in holders if one.log_run and log_of(one) == log_of(result)]
+    if not names or names[0] == result.run:
+        return []
+    return [f"It was named {names[0]}, and stays in that run unless just that run's logs are named {result.run}"]
 
 
 def _says_more(result: Result, held: Result) -> bool:

@@ -1,6 +1,5 @@
 """The contrasts of two runs. Every result of the reference has one, with numbers or with the reason for none."""
 
-import math
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -8,7 +7,7 @@ from msgspec.structs import replace
 from ledger.benchmarks.cells import Cell, grouped
 from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of, not_comparable, unpaired_contrast, with_settings
-from ledger.benchmarks.findings import NORMAL_95, Finding, normal_p, standard_error
+from ledger.benchmarks.findings import NORMAL_95, Finding, unpaired_p, unpaired_spread
 from ledger.benchmarks.records import Contrast, Subset
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.run_pairs import PairedRuns
@@ -57,16 +56,11 @@ def _completed(contrast: Contrast, cell: Cell, ref: Cell) -> RunContrast:
 
 
 def _from_errors(ours: Result, theirs: Result, delta: float) -> dict[str, Any]:
-    """As if the runs were independent. On the same items they vary together, so this finds less than pairing would."""
-    from ledger.stats import two_sided_p
-
     if "disagree" in (ours.samples, theirs.samples):
         return {"delta": delta, "flags": "its items disagree with its value"}
-    errors = [error for error in map(standard_error, (ours, theirs)) if error is not None]
-    if len(errors) < 2 or not any(errors) or ours.n_unscored or theirs.n_unscored:
+    spread, p = unpaired_spread(ours, theirs), unpaired_p(ours, theirs)
+    if spread is None or p is None:
         return {"delta": delta, "flags": "no items to pair and no standard error"}
-    spread, fewest = math.hypot(*errors), min(ours.n_scored or 0, theirs.n_scored or 0)
-    p = two_sided_p(delta / spread, fewest - 1) if 1 < fewest < 1000 else normal_p(delta, spread)
     interval = {"lower": delta - NORMAL_95 * spread, "upper": delta + NORMAL_95 * spread}
     return interval | {"delta": delta, "p_raw": p, "flags": "from_stderr"}
 

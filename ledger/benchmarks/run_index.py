@@ -46,14 +46,17 @@ class _Log:
         self.claims: list[_Claim] = []
         self.last: dict[object, Event[Result]] = {}
 
-    @property
-    def name(self) -> str:
-        """The last name that a person gave, or else that of the first attempt."""
+    @cached_property
+    def given_names(self) -> list[str]:
+        """Those that people gave it, in order. A correction repeats the name that its result had, and gives none."""
         claims = sorted(self.claims, key=lambda claim: claim.version.position)
-        # A correction repeats the name that its result had, and gives no new one.
-        if given := list(dict.fromkeys(claim.record.run for claim in claims if getattr(claim.record, "log_run", None))):
-            return str(given[-1])
-        return str(min(claims, key=lambda claim: (claim.started is None, claim.started or 0)).record.run)
+        return list(dict.fromkeys(str(claim.record.run) for claim in claims if getattr(claim.record, "log_run", None)))
+
+    @property
+    def own_name(self) -> str:
+        """That of the first attempt."""
+        first = min(self.claims, key=lambda claim: (claim.started is None, claim.started or 0, claim.version.position))
+        return str(first.record.run)
 
     @cached_property
     def time(self) -> int:
@@ -88,10 +91,16 @@ class Run:
 
     def __init__(self, name: str, logs: list[_Log], models: Models) -> None:
         logs = sorted(logs, key=lambda log: log.time)
-        self.name, self.time, self._models = name, logs[0].time, models
+        self.name, self.time, self._logs, self._models = name, logs[0].time, logs, models
         self.events = list({cell: event for log in logs for cell, event in log.last.items()}.values())
         self._claims = [claim for log in logs for claim in log.claims]
         self.former_names = {log.id for log in logs} | {str(claim.record.run) for claim in self._claims}
+
+    def part_named(self, name: str) -> "Run":
+        """What a former name stands for: where a person has joined runs, only the logs that had that name."""
+        logs = [log for log in self._logs if any(name in (claim.record.run, log.id) for claim in log.claims)]
+        is_part = len(logs) < len(self._logs) and any(log.given_names for log in logs)
+        return Run(name, logs, self._models) if is_part else self
 
     @property
     def time_text(self) -> str:
@@ -120,9 +129,15 @@ class Run:
         return any(self._models.is_named(name, variant) for name in names for variant in variants)
 
 
+def series_of(result: Result) -> object:
+    """What is run again each night, at any revision."""
+    return result.model, result.variant, result.task, result.kind
+
+
+_Likeness = Callable[[Result], object]
 # How an earlier run can resemble a later one, closest first.
-_LIKENESSES: tuple[Callable[[Result], object], ...] = (
-    lambda result: (result.model, result.variant, result.task, result.kind),
+_LIKENESSES: tuple[_Likeness, ...] = (
+    series_of,
     lambda result: (result.model, result.task, result.kind),
     lambda result: (result.task, result.kind),
     lambda result: None,
@@ -133,10 +148,7 @@ class Runs:
     """Every run that a view admits, oldest first."""
 
     def __init__(self, view: View, models: Models) -> None:
-        by_name = defaultdict(list)
-        for log in _logs(view, models):
-            by_name[log.name].append(log)
-        self._named = {name: Run(name, logs, models) for name, logs in by_name.items()}
+        self._named = {name: Run(name, logs, models) for name, logs in _by_name(_logs(view, models)).items()}
         self.all = sorted((run for run in self._named.values() if run.events), key=lambda run: run.order)
         self._models = models
 
@@ -156,7 +168,7 @@ class Runs:
         return among[-1] if name == LATEST else _previous(before or among[-1], among)
 
     def _by_part(self, name: str) -> Run:
-        found = [run for run in self.all if name in run.former_names]
+        found = [run.part_named(name) for run in self.all if name in run.former_names]
         found = found or [run for run in self.all if name and run.name.startswith(name)]
         if len(found) > 1:
             raise Refused(f"{name!r} could mean several runs: name one of {listing([run.name for run in found])}")
@@ -165,13 +177,33 @@ class Runs:
         return found[0]
 
 
+def last_before(run: Run, among: list[Run], likeness: _Likeness) -> Run | None:
+    """The last earlier run that has a result like one of this run's."""
+    ours = set(map(likeness, run.results))
+    earlier = (other for other in reversed(among) if other.order < run.order)
+    return next((other for other in earlier if not ours.isdisjoint(map(likeness, other.results))), None)
+
+
 def _previous(run: Run, among: list[Run]) -> Run:
-    earlier = [other for other in reversed(among) if other.order < run.order]
     for likeness in _LIKENESSES:
-        ours = set(map(likeness, run.results))
-        if found := next((other for other in earlier if not ours.isdisjoint(map(likeness, other.results))), None):
+        if found := last_before(run, among, likeness):
             return found
     raise Refused(f"no run comes before {run.name}, so there is no previous one. `ledger runs DB` lists them")
+
+
+def _by_name(logs: list[_Log]) -> dict[str, list[_Log]]:
+    """A name that is given to just the logs of a named run renames it. No other name takes a log out of such a run.
+
+    A folder can hold earlier jobs' logs beside today's, and those must neither join today's run nor leave their own.
+    """
+    given, by_name = defaultdict(list), defaultdict(list)
+    for log in logs:
+        for name in log.given_names:
+            given[name].append(log)
+    for log in logs:
+        names = [name for name in log.given_names if given[name] == given[log.given_names[0]]]
+        by_name[names[-1] if names else log.own_name].append(log)
+    return by_name
 
 
 def _logs(view: View, models: Models) -> list[_Log]:

@@ -10,18 +10,21 @@ from ledger.benchmarks.matchups import Matchups, question_of
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import ProtocolOptions
 from ledger.benchmarks.records import Subset
-from ledger.benchmarks.run_index import LATEST, PREVIOUS, Run, Runs
+from ledger.benchmarks.run_choice import RunChoice
+from ledger.benchmarks.run_index import LATEST, Run, Runs
 from ledger.benchmarks.suites import suite_named
 from ledger.benchmarks.variants import Variant, model_label
 from ledger.core import View
-from ledger.errors import Refused, listing
+from ledger.errors import listing
+
+# Several runs can have one reference, and each reads its cells anew.
+_in_run = attrgetter("result.run", "result.cell")
 
 
 class PairedRuns(NamedTuple):
     """`matchups.pairs` has the run's cell first. `missing` are the reference's cells that nothing answers."""
 
-    run: Run
-    ref: Run
+    runs: list[tuple[Run, Run]]
     cells: list[Cell]
     ref_cells: list[Cell]
     matchups: Matchups
@@ -41,35 +44,37 @@ def pair_runs(
     subset: Subset = "full",
     suite: str | None = None,
 ) -> PairedRuns:
-    """Pair the cells of `options.run`, by default the latest, with those of `ref_run`. The first note names both.
+    """Pair the cells of `options.run`, by default the latest, with those of `ref_run`. The first notes name the runs.
 
     `model_names` and `ref_model` keep only those models of each run. With a `suite`, its aggregates are paired.
     """
-    runs, filtered = Runs(view, models), models_in(options.where)
-    run = runs.find(options.run or LATEST, model_names or filtered)
-    has_past = any(other.order < run.order and other.has_model(model_names) for other in runs.all if model_names)
-    ref = runs.find(ref_run, [ref_model] if ref_model else model_names if has_past else filtered, before=run)
-    # With nothing newer than the reference, a job would pass by testing that against itself.
-    if ref is run and not ref_model and LATEST in (options.run or LATEST, ref_run):
-        raise Refused(f"both names select the run {run.name}. `ledger runs DB` lists the others")
-    cells, notes = cells_of_run(view, run, options.where, models)
-    ref_cells, ref_notes = cells_of_run(view, ref, options.where, models)
-    cells = _of_models(under_protocol(cells, options.protocol), model_names, models)
-    ref_names = [ref_model] if ref_model else model_names if ref.has_model(model_names) else ()
-    ref_cells = _of_models(under_protocol(ref_cells, options.protocol), ref_names, models)
-    if suite is not None:
-        declared = suite_named(view, suite)
-        (cells, ours), (ref_cells, theirs) = (aggregates(declared, side, models) for side in (cells, ref_cells))
-        notes += [f"In the run: {note}" for note in ours] + [f"In the reference: {note}" for note in theirs]
+    choice = RunChoice(
+        Runs(view, models), options.run or LATEST, ref_run, model_names or models_in(options.where), ref_model
+    )
+    notes = [f"Compared run {described(run)} with the reference {described(ref)}" for run, ref in choice.pairs]
+
+    def cells_of(run: Run, names: Sequence[str], side: str) -> list[Cell]:
+        cells, of_run = cells_of_run(view, run, options.where, models)
+        cells = _of_models(under_protocol(cells, options.protocol), names, models)
+        notes.extend(of_run)
+        if suite is not None:
+            cells, of_suite = aggregates(suite_named(view, suite), cells, models)
+            notes.extend(f"In the {side}: {note}" for note in of_suite)
+        return cells
+
+    cells: list[Cell] = []
+    ref_cells: list[Cell] = []
     matchups = Matchups(across)
-    _match(matchups, cells, ref_cells, subset)
-    answered = {pair[1] for pair in (*matchups.pairs, *(pair for pair, _ in matchups.unlike))}
-    missing = [cell for cell in ref_cells if cell not in answered]
-    notes = [f"Compared run {described(run)} with the reference {described(ref)}", *dict.fromkeys(notes + ref_notes)]
-    between = [other.name for other in runs.all if ref.order < other.order < run.order]
-    if between and ref_run == PREVIOUS:
-        notes.append(f"Passed over, as of other models, settings or tasks: {listing(between, 5)}")
-    return PairedRuns(run, ref, cells, ref_cells, matchups, missing, notes)
+    for run, ref in choice.pairs:
+        names = [name for name in model_names if len(choice.pairs) == 1 or run.has_model([name])]
+        ref_names = [ref_model] if ref_model else names if ref.has_model(names) else ()
+        ours, theirs = cells_of(run, names, "run"), cells_of(ref, ref_names, "reference")
+        _match(matchups, ours, theirs, subset)
+        cells += ours
+        ref_cells += theirs
+    answered = {_in_run(pair[1]) for pair in (*matchups.pairs, *(pair for pair, _ in matchups.unlike))}
+    missing = list({_in_run(cell): cell for cell in ref_cells if _in_run(cell) not in answered}.values())
+    return PairedRuns(choice.pairs, cells, ref_cells, matchups, missing, [*dict.fromkeys(notes), *choice.notes])
 
 
 def described(run: Run) -> str:

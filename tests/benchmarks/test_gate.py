@@ -1,8 +1,10 @@
 """Comparing two runs, and the regression gate."""
 
+from collections import Counter
+
 import pytest
 
-from ledger import BadUsage, Refused
+from ledger import BadUsage, Refused, list_items
 from ledger.benchmarks import compare, record_contrasts, record_result, set_direction
 from tests.benchmarks.gate_simulation import failure_rate
 from tests.benchmarks.support import scored
@@ -57,6 +59,54 @@ def test_too_few_items_could_show_nothing_and_say_so(book):
     scored(book, "m", 0, n=4, run="new")
     assert gate(book)[0].detectable is None
     assert "Too few items for any change to show: t" in gate(book).notes
+
+
+@pytest.mark.parametrize(
+    ("n", "right", "fails"), [(4, 0, True), (4, 1, False), (7, 1, True), (7, 2, False), (7, 7, False)]
+)
+def test_a_task_too_small_for_holm_cannot_collapse_unseen(book, n, right, fails):
+    for name, own in (("old", n), ("new", right)):
+        scored(book, "m", own, n=n, run=name)
+        for task in "abcd":
+            scored(book, "m", 20, task=task, run=name)
+    assert [row.gate_cause for row in gate(book) if row.gate_cause] == ["fell, on too few items to test"] * fails
+    assert gate(book, margin=1)[0].gate == "passed"
+
+
+@pytest.mark.parametrize(("n_scored", "passes"), [(100, True), (10, False)])
+def test_an_equal_value_passes_only_on_as_many_items(book, n_scored, passes):
+    for name, count in (("old", 100), ("new", n_scored)):
+        record_result(book, model="m", task="t", metric="acc", value=0.9, n_scored=count, run=name)
+    assert (gate(book)[0].gate == "passed") == passes
+
+
+@pytest.mark.parametrize("field", ["model", "task"])
+@pytest.mark.parametrize("order", ["abc", "cab", "bca"])
+def test_latest_gates_every_run_of_a_night(book, field, order):
+    for night, names in ((1, "abc"), (2, order)):
+        for name in names:
+            right = 10 if (night, name) == (2, "a") else 30 + night
+            scored(book, **{"model": "m", field: name}, right=right, run=f"{name}{night}")
+    nightly = {"run": "latest", "ref_run": "previous"}
+    rows = compare(book.view(), fail_if_worse=True, **nightly)
+    assert {(row.run, row.run_ref): row.gate_cause for row in rows} == {
+        ("a2", "a1"): "worse",
+        ("b2", "b1"): None,
+        ("c2", "c1"): None,
+    }
+    assert {row.family_size for row in rows} == {3}
+    assert Counter(row.run for row in list_items(book.view(), changed=True, **nightly)) == {"a2": 21, "b2": 1, "c2": 1}
+    if field == "model":
+        assert [row.run for row in compare(book.view(), models=["b"], **nightly)] == ["b2"]
+        assert {row.run for row in compare(book.view(), models=["a", "b"], **nightly)} == {"a2", "b2"}
+
+
+def test_a_model_that_is_no_longer_run_is_named_and_does_not_fail_the_gate(book):
+    for name, right in (("a1", 30), ("a2", 10), ("b1", 30), ("b2", 31)):
+        scored(book, name[0], right, run=name)
+    rows = compare(book.view(), ref_run="previous", fail_if_worse=True)
+    assert [(row.run, row.gate) for row in rows] == [("b2", "passed")]
+    assert "Other models, which were not looked at: a" in rows.notes
 
 
 def test_the_margin_is_tested_and_not_only_compared_with_the_estimate(book):

@@ -66,6 +66,25 @@ def test_naming_a_held_log_renames_its_run_from_now(book, clock):
         import_files(book, TUESDAY, run="latest")
 
 
+@pytest.mark.parametrize("first_name", ["baseline", None])
+def test_old_logs_in_a_jobs_folder_do_not_make_the_gate_test_a_run_against_itself(book, first_name):
+    import_files(book, MONDAY, run=first_name)
+    [old] = names(book)
+    report = import_files(book, [MONDAY, TUESDAY], run="ci")
+    rows = compare(book.view(), run="ci", ref_run=old, fail_if_worse=True)
+    assert [row.gate_cause for row in rows] == ["worse", None]
+    if first_name:
+        assert names(book) == ["baseline", "ci"]
+        assert any("It was named baseline" in note for note in report.notes)
+
+
+def test_results_of_a_model_at_a_relative_path_are_not_taken_for_hidden(book, tmp_path):
+    shutil.copytree(MONDAY, tmp_path / "out" / ".__model")
+    shutil.copytree(TUESDAY, tmp_path / "out" / ".trash")
+    import_files(book, tmp_path / "out")
+    assert names(book) == ["lm-eval-2026-10-05T02:00:00Z"]
+
+
 def test_a_named_log_is_not_doubled_when_it_comes_again_with_no_name(book):
     import_files(book, MONDAY, run="baseline")
     import_files(book, MONDAY)
