@@ -8,6 +8,7 @@ from ledger.studies.evidence import StudyEvidence, gather, history, study_name
 from ledger.studies.protocol import SchemeExpansion, parse_protocol
 from ledger.studies.records import Study
 from ledger.studies.review_questions import entry_aspect
+from ledger.studies.reviewers import Reviews
 from ledger.studies.trials import Trials
 
 
@@ -52,16 +53,17 @@ def _check_entry(view: View, evidence: StudyEvidence, schemes: Sequence[str]) ->
 
 def _unmet_requirements(evidence: StudyEvidence, rules: Sequence[SchemeExpansion], scheme: str) -> list[str]:
     ids = [version.record.id for version in evidence.versions if not version.void]
+    reviews = Reviews(evidence)
+    who = "--key FILE" if reviews.keys else "--actor NAME"
     how = {
-        requirement: f"ledger review DB {version_id} --aspect {entry_aspect(scheme, number)} --accept --actor NAME"
+        requirement: f"ledger review DB {version_id} --aspect {entry_aspect(scheme, number)} --accept {who}"
         for version_id, rule in zip(ids, rules, strict=True)
         for number, requirement in enumerate(rule.entry_requirements, 1)
     }
-    reviews = evidence.judgements()
     return [
         f'The entry requirement "{requirement}" {"was rejected" if review else "has no review"}: `{command}`'
         for requirement, command in how.items()
-        if not (review := reviews.get(("entry", scheme, requirement))) or review.record.decision != "accepted"
+        if not (review := reviews.deciding.get(("entry", scheme, requirement))) or review.record.decision != "accepted"
     ]
 
 

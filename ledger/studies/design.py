@@ -13,6 +13,7 @@ from ledger.studies.matrix import Matrix, Trial, trial_id
 from ledger.studies.plan import CellField, Factors, Fixture, KillRule, Measure, Metric, Plan
 from ledger.studies.protocol import converted, parse_protocol, whole_numbers
 from ledger.studies.review_questions import Questions
+from ledger.studies.reviewers import check_reviewers
 
 # The names that need no mapping, beside the members of each fixed set.
 _METRICS = {
@@ -146,6 +147,7 @@ class Design:
         ]
 
     def _check_names(self, plan: Plan) -> None:
+        check_reviewers(plan.reviewers)
         for section, meanings, choices in self._mappings():
             for name, meaning in meanings.items():
                 if meaning is None:

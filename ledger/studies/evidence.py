@@ -9,12 +9,14 @@ from msgspec import Struct
 from ledger.bulk import collector_paused
 from ledger.core import View
 from ledger.errors import CheckFailed, Refused, suggestion
+from ledger.integrity import SignedIn
 from ledger.records import END_OF_TIME, Operation, Record, Review, record_time
 from ledger.store import Gone
 from ledger.studies.design import Design
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 from ledger.studies.review_questions import Question
+from ledger.studies.reviewers import Judgement, Reviews
 
 R = TypeVar("R", bound=Record)
 
@@ -48,6 +50,7 @@ class StudyEvidence(Struct, kw_only=True):
     results: list[Stored[TrialResult]] = []
     ratings: list[Stored[Rating]] = []
     reviews: list[Stored[Review]] = []
+    signed_in: SignedIn = SignedIn()
     # The originals that were erased or no longer match their digests.
     lost_texts: list[str] = []
     # Which of the review dates that the study has named have come.
@@ -87,13 +90,9 @@ class StudyEvidence(Struct, kw_only=True):
             calls.setdefault(result.record.trial, []).append(result)
         return calls
 
-    def judgements(self) -> dict[Question, Stored[Review]]:
-        """The latest review of each question, whichever version of the study it was made on."""
-        questions = {version.record.id: version.record.design().questions for version in self.versions}
-        reviews = [each for each in standing(self.reviews) if each.record.subject in questions]
-        reviews.sort(key=lambda review: review.position)
-        asked = ((questions[each.record.subject].find(each.record.aspect), each) for each in reviews)
-        return {question: review for question, review in asked if question}
+    def judgements(self) -> dict[Question, Judgement]:
+        """The review that decides each question, whichever version of the study it was made on."""
+        return Reviews(self).deciding
 
     def runnable_design(self) -> Design:
         design = self.current.record.design()
@@ -162,6 +161,7 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
         ratings=history(view, Rating, study=name),
         reviews=history(view, Review, subject=[version.record.id for version in versions]),
     )
+    evidence.signed_in = SignedIn.of(view, (each.record for each in evidence.reviews))
     # Never the wall clock: one receipt always gives one answer.
     moment = view.horizon.as_of
     if moment == END_OF_TIME:
@@ -186,5 +186,5 @@ def read_artifact(view: View, digest: str) -> bytes | None:
         return None
 
 
-def review_words(review: Stored[Review]) -> str:
-    return f"{review.record.decision} by {review.record.reviewer} in review {review.record.id}"
+def review_words(review: Judgement) -> str:
+    return f"{review.record.decision} by {review.by} in review {review.record.id}"

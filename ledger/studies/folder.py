@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from ledger.core import View, flat_row
 from ledger.errors import Refused, Unavailable, counted, located
+from ledger.integrity import SignedIn
 from ledger.records import Review
 from ledger.store import digest_of
 from ledger.studies.evidence import Stored, StudyEvidence, gather, read_artifact
@@ -19,6 +20,7 @@ from ledger.studies.protocol import converted
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 from ledger.studies.report import StudyReport, report_of
 from ledger.studies.report_text import report_text
+from ledger.studies.reviewers import Reviews
 from ledger.studies.status import TrialRow, trial_row
 from ledger.studies.trials import Trials
 from ledger.tables import json_lines, json_text, parse_json, read_bytes, read_text, write_csv, write_json
@@ -39,6 +41,7 @@ class _Index(Struct, frozen=True):
     run: int | None
     lost_texts: list[str]
     dates_passed: list[str]
+    signed_in: SignedIn = SignedIn()
 
 
 def write_folder(view: View, out: Path, study: str | None, run: int | None, *, texts: bool) -> list[str]:
@@ -48,7 +51,7 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
     out.mkdir(parents=True)
     for name, (file_name, _) in _LISTS.items():
         (out / file_name).write_bytes("".join(f"{json_text(each)}\n" for each in getattr(evidence, name)).encode())
-    index = _Index(report.study, report.run, evidence.lost_texts, evidence.dates_passed)
+    index = _Index(report.study, report.run, evidence.lost_texts, evidence.dates_passed, evidence.signed_in)
     for file_name, text in {_INDEX: _json(index), **_derived_files(evidence, report)}.items():
         (out / file_name).write_bytes(text.encode())
     if not texts:
@@ -99,6 +102,7 @@ def _read_folder(folder: Path) -> tuple[StudyEvidence, int | None]:
                 with located(f"line {number}"):
                     lists[name].append(converted(line, shape))
     evidence = StudyEvidence(**lists, lost_texts=index.lost_texts, dates_passed=index.dates_passed)
+    evidence.signed_in = index.signed_in
     with located(_LISTS["versions"][0]):
         if all(version.void for version in evidence.versions):
             raise Refused("it holds no protocol")
@@ -111,6 +115,9 @@ def folder_problems(folder: Path) -> Iterator[tuple[str, str]]:
     """The place and the cause of each thing in a study's folder that does not follow from its raw results."""
     try:
         evidence, run = _read_folder(folder)
+        for review in Reviews(evidence).all:
+            if review.by.problem:
+                yield f"{_LISTS['reviews'][0]}, review {review.record.id}", f"wrongly signed: {review.by.problem}"
         for name, expected in _derived_files(evidence, report_of(evidence, run)).items():
             pairs = zip_longest(read_text(folder / name).splitlines(), expected.splitlines(), fillvalue="")
             for number, (found, recomputed) in enumerate(pairs, 1):

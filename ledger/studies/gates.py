@@ -12,6 +12,7 @@ from ledger.studies.evidence import review_words
 from ledger.studies.figures import SchemeFigures
 from ledger.studies.measures import COLLAPSES, Tally, Verdict, false_positives, tally
 from ledger.studies.review_questions import kill_aspect
+from ledger.studies.reviewers import Reviews
 from ledger.studies.trials import Trials
 
 GateKind = Literal["graduation", "kill", "check"]
@@ -102,10 +103,12 @@ def _kill(trials: Trials, number: int, condition: str) -> Gate:
 
 def _reviewed(trials: Trials, kind: GateKind, rule: str, aspect: str) -> Gate:
     """A rejection always stands. An acceptance vouches only for results that the reviewer could have seen."""
-    review = trials.evidence.judgements().get((kind, "", rule))
+    reviews = Reviews(trials.evidence)
+    review = reviews.deciding.get((kind, "", rule))
     if review is None:
         command = f"ledger review DB {trials.evidence.current.record.id} --aspect {aspect}"
-        return Gate(kind, rule, "undetermined", f"needs `{command}`, with --accept or --reject")
+        signing = ", and the --key of a reviewer whom the plan names" if reviews.keys else ""
+        return Gate(kind, rule, "undetermined", f"needs `{command}`, with --accept or --reject{signing}")
     words = review_words(review)
     if review.record.decision == "rejected":
         return Gate(kind, rule, "failed", words)

@@ -109,3 +109,4 @@ class Plan(_Part, kw_only=True, frozen=True):
     invariants: dict[Name, Name] = {}
     bootstrap: Bootstrap = Bootstrap()
     blinded_review: BlindedReview = BlindedReview()
+    reviewers: tuple[Name, ...] = ()

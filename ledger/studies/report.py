@@ -16,6 +16,7 @@ from ledger.studies.figures import Figure, SchemeFigures, caveats
 from ledger.studies.gates import Decision, Gate, decision_of, gates_of
 from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
 from ledger.studies.options import StudyOptions
+from ledger.studies.reviewers import ReviewRow, Reviews
 from ledger.studies.status import Status, progress_by, status_of
 from ledger.studies.trials import Trials
 from ledger.tables import cell_text
@@ -70,6 +71,9 @@ class StudyReport(Struct, kw_only=True):
     runs: list[Row]
     amendments: list[Change]
     revised_results: list[Change]
+    reviews: list[ReviewRow] = []
+    # Whose reviews count, and any that a reader of the verdict should know were put aside.
+    review_notes: list[str] = []
     cells: list[Row] = []
     metrics: list[Figure] = []
     blinded_review: ReviewSummary | None = None
@@ -115,6 +119,7 @@ def report_of(evidence: StudyEvidence, run: int | None) -> StudyReport:
     trials = Trials.of(evidence, run)
     design, manifest, gates = trials.design, evidence.manifest(trials.run), gates_of(trials)
     revised = (each for each in evidence.results if each.void or each.operation != "record")
+    reviews = Reviews(evidence)
     report = StudyReport(
         study=design.name,
         id=evidence.current.record.id,
@@ -134,6 +139,8 @@ def report_of(evidence: StudyEvidence, run: int | None) -> StudyReport:
         runs=list(_runs(trials, gates)),
         amendments=list(_amendments(evidence)),
         revised_results=[_change(evidence, each, f"run {each.record.run}: {each.record.trial}") for each in revised],
+        reviews=reviews.rows(),
+        review_notes=reviews.notes(),
     )
     if trials.started:
         for scheme in design.matrix.schemes:

@@ -50,6 +50,7 @@ def framing(report: StudyReport, *, status: bool = True) -> list[str]:
         _SYNTHETIC if report.synthetic else None,
         f"Amendments: {len(report.amendments)}, of which {late} after the first result.",
         _before_amendments(report),
+        *report.review_notes,
         report.claims_boundary,
         report.naming_rule,
     ]
@@ -88,6 +89,7 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         _SYNTHETIC if report.synthetic else None,
         f"Status: {report.status}. Verdict: {report.verdict}." + (f" This is run {report.run}." if report.run else ""),
         _before_amendments(report),
+        *report.review_notes,
         *(() if report.cells else report.notes),
         f"Registered at {report.registered_at}.{claim}",
         report.objective,
@@ -109,6 +111,7 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         "By scheme and language": report.cells,
         "Primary metrics": report.metrics,
         "Blinded review": [report.blinded_review] if report.blinded_review else [],
+        "Reviews": report.reviews,
         "Runs": report.runs,
         "Revised results": report.revised_results,
         "Excluded samples": report.excluded,
