@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -81,6 +82,12 @@ def first_release(tmp_path_factory):
         pytest.skip(f"this checkout lacks the commit {FIRST_RELEASE}")
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     (folder / "adapters").rename(folder / "ledger_adapters")
+    # Found before today's installed metadata, which lists formats that it does not have.
+    formats = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["entry-points"]["ledger.adapters"]
+    (metadata := folder / "evidence_ledger-0.1.0.dist-info").mkdir()
+    (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: evidence-ledger\nVersion: 0.1.0\n")
+    points = "".join(f"{name} = {target}\n" for name, target in formats.items())
+    (metadata / "entry_points.txt").write_text(f"[ledger.adapters]\n{points}")
     return folder
 
 

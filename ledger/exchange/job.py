@@ -60,7 +60,7 @@ class ImportReport(Struct):
 
     def summary(self) -> list[str]:
         """The notes, then the refusals: each in full while they are few, and else by cause."""
-        lines, by_cause = list(self.notes), defaultdict(list)
+        lines, by_cause = self._brief_notes(), defaultdict(list)
         for refusal in self.refused:
             by_cause[_PARTICULARS.sub("", refusal.partition(": ")[2].partition("\n")[0])].append(refusal)
         if len(self.refused) <= _MOST_IN_FULL:
@@ -72,6 +72,18 @@ class ImportReport(Struct):
         if rest := sum(map(len, causes[_MOST_IN_FULL:])):
             lines.append(f"Refused {counted(rest, 'more file')} for other causes")
         return [*lines, "--format json lists every refusal"]
+
+    def _brief_notes(self) -> list[str]:
+        """A note on one file reads `FILE: CAUSE: DETAIL`. Where many files have one cause, the first stands for all."""
+        by_cause = defaultdict(list)
+        for note in self.notes:
+            _, cause, *_ = *note.split(": "), note
+            by_cause[_PARTICULARS.sub("", re.sub(r"s\b", "", cause))].append(note)
+        lines = []
+        for alike in by_cause.values():
+            summed = f"{alike[0]} (and {len(alike) - 1:,} more like it, which --format json lists)"
+            lines += alike if len(alike) <= _MOST_IN_FULL else [summed]
+        return lines
 
 
 class _NothingRead(Exception):

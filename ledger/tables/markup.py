@@ -23,6 +23,7 @@ class Bold(str):
 
 
 def markdown_text(text: str) -> str:
+    """Text that Markdown shows as it is."""
     return _MARKDOWN.sub(r"\\\g<0>", printable(text))
 
 

@@ -256,5 +256,4 @@ def test_a_download_exported_as_of_the_past_keeps_its_configuration(hub, book, t
 def test_a_downloads_targets_are_prospective_at_any_time(hub, book):
     hub.write({FORECAST: forecast(6), SERIES: VINTAGES + vintage("2026-01-02", 6)})
     import_files(book, hub.path)
-    [row] = score(book.view("2026-01-20", trust="derived_rule"))
-    assert (row.n, row.hindsight) == (0, 1)
+    assert [task.prospective for task in book.view("2026-01-20").declarations("task", task="cases")] == [True]

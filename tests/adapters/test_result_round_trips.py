@@ -7,6 +7,7 @@ import pytest
 from ledger import Ledger, export, import_files, validate
 from ledger.benchmarks import leaderboard, record_result
 from tests.benchmarks.support import exported, scored, suite
+from tests.support import run
 
 # The fields of a score in Every Eval Ever's schema 0.3.0. Its loader drops any other.
 SCORE_FIELDS = {"score", "details", "uncertainty"}
@@ -66,3 +67,10 @@ def test_an_export_says_that_items_went_unscored(book, tmp_path, format, name):
     with Ledger(tmp_path / "other.db") as other:
         import_files(other, tmp_path / name)
         assert [(row.n_scored, row.n_unscored) for row in leaderboard(other.view())] == [(2, 3)]
+
+
+def test_one_note_stands_for_many_files_with_its_cause(db, tmp_path):
+    for number in range(9):
+        (tmp_path / f"{number}.csv").write_text(f"model,task,metric,value\nm,t,acc,0.{number}\n")
+    said = run("import", db, *sorted(tmp_path.glob("*.csv"))).stderr
+    assert (said.count("Stored 1 rerun"), "and 7 more like it" in said) == (1, True)

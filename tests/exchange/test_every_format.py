@@ -45,9 +45,11 @@ def test_a_correction_makes_stale_just_what_shows_it_and_all_still_reproduces(pu
     (fix := tmp_path / "fix.csv").write_text("model,item,score\nexample/small,0,0\n")
     with Ledger(db) as book:
         count = book.correct("o1", value=426, reason="late reports").id
-        (amended,) = run_rows("amend", db, "--task", "sums", "--patch", fix, "--code", "gold", "--reason", "wrong")
+        recorded, amended = run_rows(
+            "amend", db, "--task", "sums", "--patch", fix, "--code", "gold", "--reason", "wrong"
+        )
         rows = list(stale(book.view()))
-        assert {row.name: row.events for row in rows} == (
+        assert {row.name: tuple(id for id in row.events if id != recorded["id"]) for row in rows} == (
             dict.fromkeys(OF_FORECASTS, (count,))
             | dict.fromkeys(OF_RESULTS, (amended["id"],))
             | dict.fromkeys(OF_EVERYTHING, (count, amended["id"]))
