@@ -115,6 +115,7 @@ from ledger.exchange import (
     Problem as Problem,
     ReadRun as ReadRun,
     Then as Then,
+    Validated as Validated,
     clone_of as clone_of,
     current_branch as current_branch,
     git as git,

@@ -18,5 +18,6 @@ ADAPTER = Adapter(
     read=lazy(__name__, ".folder:read"),
     write=lazy(__name__, ".folder:write"),
     validate=lazy(__name__, ".folder:validate"),
+    outside_time=lazy(__name__, ".folder:outside_time"),
     holds_every_record=True,
 )

@@ -19,6 +19,17 @@ public_key_option = click.option(
     help="A public key that must have signed each checkpoint, or its file. Repeatable.",
 )
 signing_key_option = click.option("--key", type=PATH, metavar="FILE", help="Sign the checkpoint with this private key.")
+tsa_cert_option = click.option(
+    "--tsa-cert",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="A timestamp authority's certificate, or its root's, which must verify a timestamp. Repeatable: any will do.",
+)
+timestamp_options = stacked(
+    click.option("--timestamp", metavar="URL", help="Get a token from this RFC 3161 authority, and keep it."),
+    tsa_cert_option,
+)
 document_options = stacked(click.option("-o", "--output", "out", type=PATH, help="Write to a file."), force_option)
 
 

@@ -2,6 +2,7 @@ from .adapter import (
     Adapter as Adapter,
     NoOptions as NoOptions,
     Problem as Problem,
+    Validated as Validated,
     able_to as able_to,
     adapters as adapters,
     lazy as lazy,

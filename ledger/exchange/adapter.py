@@ -42,6 +42,14 @@ class Problem(Struct, frozen=True):
     cause: str
 
 
+class Validated(list[Problem]):
+    """The problems that were found, with `notes` on what was shown."""
+
+    def __init__(self, problems: Iterable[Problem] = (), notes: Iterable[str] = ()) -> None:
+        super().__init__(problems)
+        self.notes = list(notes)
+
+
 Validate = Callable[[Path], Sequence[Problem]] | Callable[[Path, *tuple[Path, ...]], Sequence[Problem]]
 
 
@@ -79,6 +87,8 @@ class Adapter(Struct, Generic[Import, Export], frozen=True, kw_only=True):
     # validate(path) gives every problem. With `validates_files`, validate(path, *files) gives those of some files.
     validate: Validate | None = None
     validates_files: bool = False
+    # outside_time(path, certificates) says what a valid export's timestamps show, checked against these files if any.
+    outside_time: Callable[[Path, Sequence[Path]], Validated] | None = None
     # For sending an import to a server: beside(path) gives the other files that `read` would open,
     # `file_options` are the options that name a file, and `reads_git` says that it needs the folder's history.
     beside: Callable[[Path], Iterable[Path]] | None = None

@@ -7,7 +7,7 @@ import msgspec
 from ledger.errors import BadUsage, CheckFailed, Unavailable, listing
 from ledger.exchange.receipts import differing_files, digests
 from ledger.exchange.records import Publication
-from ledger.integrity import Checked, Checkpoints, Keys, PathLike, Proof, check_proof
+from ledger.integrity import Certificates, Checked, Checkpoints, Keys, PathLike, Proof, check_proof
 
 
 def check(
@@ -15,6 +15,7 @@ def check(
     *,
     checkpoint: Checkpoints = None,
     key: Keys = None,
+    tsa_cert: Certificates = None,
     export: PathLike | None = None,
 ) -> Checked:
     """Check a proof with no ledger, or raise `CheckFailed`. `key` is the public key that must have signed it.
@@ -22,8 +23,9 @@ def check(
     `checkpoint` is one that you already hold: the one that an event's proof must end in, or that a consistency proof
     starts from. With `export`, the proof must be of a publication, and those the files that it published.
     `key` and `checkpoint` may be lists, of which all must hold. A consistency proof can be given both of its ends.
+    With `tsa_cert`, the checkpoint must have a timestamp that this certificate verifies.
     """
-    checked = check_proof(proof, checkpoint=checkpoint, key=key)
+    checked = check_proof(proof, checkpoint=checkpoint, key=key, tsa_cert=tsa_cert)
     if export is not None:
         try:
             publication = msgspec.convert((checked.event or {}).get("record"), Publication)

@@ -7,10 +7,12 @@ file, and into every proof that ends in it. A reader who does not know a line ig
 from contextlib import suppress
 
 from ledger.core import Ledger, View
-from ledger.errors import Refused
+from ledger.errors import BadUsage, Refused
 from ledger.integrity.outside import public_address
 from ledger.integrity.proof_text import Checkpoint
 from ledger.integrity.records import Attestation, Kind
+from ledger.integrity.timestamps import Authority, stamped
+from ledger.options import Distant
 from ledger.store import digest_of
 
 
@@ -20,6 +22,15 @@ def keep(book: Ledger, attested: Checkpoint, kind: Kind, url: str) -> None:
     book.append(
         Attestation(size=attested.size, digest=digest_of(text.encode()), kind=kind, party=party, checkpoint=text)
     )
+
+
+def stamp(book: Ledger, checkpoint: Checkpoint, authority: Authority) -> Checkpoint:
+    """The checkpoint with a new token, which the ledger keeps."""
+    if not isinstance(book, Distant) and book._file.database.in_transaction:
+        raise BadUsage("only committed events can be timestamped: do this after the transaction has ended")
+    attested = stamped(checkpoint, authority, book.timeout)
+    keep(book, attested, "timestamp", authority.url)
+    return attested
 
 
 def kept(view: View) -> list[Checkpoint]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ledger.core import Ledger, LedgerFile
 from ledger.errors import CheckFailed, Conflict, located
-from ledger.integrity import keys
+from ledger.integrity import attestations, keys
 from ledger.integrity.proof_text import Checkpoint, is_proof, parse_proof
+from ledger.integrity.timestamps import Certificates, authority_at
 from ledger.integrity.tree import Tree
 from ledger.integrity.verify_chain import check_chain
 from ledger.tables import read_text
@@ -20,12 +21,22 @@ Checkpoints = CheckpointLike | Iterable[CheckpointLike] | None
 LONGEST_PROOF = 2**27
 
 
-def checkpoint(book: Ledger, *, key: str | os.PathLike[str] | None = None) -> Checkpoint:
+def checkpoint(
+    book: Ledger,
+    *,
+    key: str | os.PathLike[str] | None = None,
+    timestamp: str | None = None,
+    tsa_cert: Certificates = None,
+) -> Checkpoint:
     """The log as it stands, from its verified events. With a private key's file, signed.
 
     A key signs only what extends the last checkpoint that it signed, so it serves one ledger.
+    `timestamp` is the address of an RFC 3161 authority. Its token joins the checkpoint and is kept in the ledger,
+    and with `tsa_cert` only if that certificate verifies it.
     """
-    return verified_checkpoint(book._file, key)
+    authority = authority_at(timestamp, tsa_cert)
+    made = verified_checkpoint(book._file, key)
+    return made if authority is None else attestations.stamp(book, made, authority)
 
 
 def verified_checkpoint(file: LedgerFile, key: str | os.PathLike[str] | None, size: int | None = None) -> Checkpoint:

@@ -88,6 +88,7 @@ def is_proof(text: str) -> bool:
 
 
 def parse_proof(text: str) -> InclusionProof | ConsistencyProof:
+    """A proof of either kind from its text, not yet checked."""
     opening, _, rest = text.partition("\n\n")
     lines, checkpoint = opening.split("\n"), Checkpoint.parse(rest)
     if text.startswith("old "):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.core import Ledger, LedgerFile, View
 from ledger.errors import BadUsage, CheckFailed, Refused, located
@@ -13,7 +13,9 @@ from ledger.integrity import attestations, checkpoints
 from ledger.integrity.checkpoints import LONGEST_PROOF, CheckpointLike, Checkpoints, load_checkpoint, load_checkpoints
 from ledger.integrity.keys import Keys, public_keys
 from ledger.integrity.proof_text import Checkpoint, ConsistencyProof, InclusionProof, is_proof, parse_proof
+from ledger.integrity.timestamps import Certificates, Timestamp, timestamps_of, trusted_certificates
 from ledger.integrity.tree import Tree
+from ledger.records import is_time
 from ledger.tables import decode, parse_json, read_text
 
 Proof = InclusionProof | ConsistencyProof
@@ -31,6 +33,8 @@ class Checked(Struct, frozen=True):
     old_size: int | None = None
     position: int | None = None
     event: dict[str, Any] | None = None
+    timestamp: Timestamp | None = None
+    notes: list[str] = []
 
 
 def prove(
@@ -57,6 +61,19 @@ def _inclusion(file: LedgerFile, position: int, tree: Tree, target: Checkpoint) 
         cause = f"event {position} or the tree was changed"
         raise CheckFailed(f"{cause}, so there is no proof. Run `ledger verify`") from None
     return proof
+
+
+def attested_proofs(view: View, position: int) -> list[InclusionProof]:
+    """Proofs of an event that end in the first checkpoint on which each outside party spoke after it."""
+    file, proofs, parties = view._file, [], set[tuple[str, bytes]]()
+    for target in attestations.kept(view):
+        speakers = {(line.name, line.key_id) for line in target.note.signatures}
+        if position <= target.size <= view.horizon.position and speakers - parties:
+            tree = Tree(file.events, target.size) if view.is_replayed else Tree.projected(file, target.size)
+            if checkpoints.extends(file, tree, target):
+                proofs.append(_inclusion(file, position, tree, target))
+                parties |= speakers
+    return proofs
 
 
 def prove_consistency(
@@ -108,10 +125,25 @@ def _target(book: Ledger, given: CheckpointLike | None, key: PathLike | None, le
     return tree, attestations.with_kept(view, target)
 
 
-def check_proof(proof: Proof | PathLike, *, checkpoint: Checkpoints = None, key: Keys = None) -> Checked:
+def check_proof(
+    proof: Proof | PathLike, *, checkpoint: Checkpoints = None, key: Keys = None, tsa_cert: Certificates = None
+) -> Checked:
     """`ledger.check`, apart from exports."""
     proof = proof if isinstance(proof, Proof) else _read_proof(Path(proof))
-    held, signers, target = load_checkpoints(checkpoint), public_keys(key), proof.checkpoint
+    held, trusted = load_checkpoints(checkpoint), trusted_certificates(tsa_cert)
+    checked = _checked(proof, held, key)
+    # The proof has tied each checkpoint that is held to its own, so their tokens count too.
+    stamps = timestamps_of([proof.checkpoint, *(each for _, each in held)], trusted)
+    notes, claimed = list(map(str, stamps)), str((checked.event or {}).get("recorded_at"))
+    if stamps and is_time(claimed) and (doubt := stamps[0].doubt(claimed)):
+        notes.append(f"For this event, {doubt}.")
+    elif not stamps and checked.event:
+        notes.append("Its `recorded_at` is the owner's clock.")
+    return structs.replace(checked, timestamp=stamps[-1] if stamps else None, notes=notes)
+
+
+def _checked(proof: Proof, held: list[tuple[str, Checkpoint]], key: Keys) -> Checked:
+    signers, target = public_keys(key), proof.checkpoint
     for signer in signers:
         signer.check(target.note)
     end = (target.origin, target.size, target.root)

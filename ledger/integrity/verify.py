@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 from ledger.asof import Horizon
 from ledger.core import Ledger, LedgerFile, Receipt, View
 from ledger.errors import BadUsage, CheckFailed, LedgerError, counted
-from ledger.integrity import checkpoints
+from ledger.integrity import attestations, checkpoints
 from ledger.integrity.checkpoints import Checkpoints
 from ledger.integrity.keys import Keys, public_keys
 from ledger.integrity.proof_text import Checkpoint
 from ledger.integrity.signed_note import PublicKey
+from ledger.integrity.timestamps import Certificates, Timestamp, time_notes, timestamps_of, trusted_certificates
 from ledger.integrity.tree import Tree
 from ledger.integrity.verify_chain import BadEvent, ChainCheck, check_chain
 from ledger.integrity.verify_projections import ProjectionCheck, structure_problems
@@ -40,14 +42,19 @@ class Verification(Struct, frozen=True):
     problems: list[str]
     notes: list[str]
     limit: str
+    timestamps: list[Timestamp] = []
 
 
-def verify(book: Ledger, *, checkpoint: Checkpoints = None, key: Keys = None) -> Verification:
+def verify(
+    book: Ledger, *, checkpoint: Checkpoints = None, key: Keys = None, tsa_cert: Certificates = None
+) -> Verification:
     """Check everything in the file. It changes nothing, and reports problems instead of raising them.
 
     With a `checkpoint` that was kept elsewhere, also check that the ledger extends it, and with `key` who signed it.
     Either may be a list: the ledger must extend every checkpoint, and every key must have signed each of them.
+    With `tsa_cert`, a timestamp in the ledger or on a checkpoint must pass it, and says by when the events existed.
     """
+    trusted = trusted_certificates(tsa_cert)
     named, signers = checkpoints.load_checkpoints(checkpoint), public_keys(key)
     if signers and not named:
         raise BadUsage("a key checks the signature of a checkpoint: give --checkpoint too")
@@ -73,6 +80,13 @@ def verify(book: Ledger, *, checkpoint: Checkpoints = None, key: Keys = None) ->
                 raise
             except LedgerError as error:
                 problems.append((0, f"the check could not go on: {error}"))
+        stamps: list[Timestamp] = []
+        try:
+            if not problems:
+                kept = _kept_checkpoints(file, projections.tree) if trusted else []
+                stamps = timestamps_of([*kept, *(each for _, each in named)], trusted)
+        except CheckFailed as error:
+            problems.append((0, str(error)))
         level: Level = "none" if problems else "signed_checkpoint" if signers else "checkpoint" if held else "chain"
         return Verification(
             ok=not problems,
@@ -83,9 +97,33 @@ def verify(book: Ledger, *, checkpoint: Checkpoints = None, key: Keys = None) ->
             erased=len(check.erased),
             first_bad_position=min((position for position, _ in problems if position), default=None),
             problems=[f"position {position}: {text}" if position else text for position, text in problems],
-            notes=[*projections.notes, *_clock_notes(file, check)],
+            notes=[*projections.notes, *_clock_notes(file, check), *_time_notes(file, stamps, size)],
             limit=_limit(level, size, held),
+            timestamps=stamps,
         )
+
+
+def _kept_checkpoints(file: LedgerFile, tree: Tree) -> list[Checkpoint]:
+    """Those that the ledger keeps of itself. `CheckFailed` if it no longer extends one."""
+    with closing(_separate_reader(file)) as reader:
+        kept = attestations.kept(View.open(reader, None, tree.size, ()))
+    own = [each for each in kept if each.origin == checkpoints.origin_of(file)]
+    for each in own:
+        try:
+            checkpoints.require_extension(file, tree, each)
+        except CheckFailed as error:
+            raise error.at("a checkpoint that an attestation keeps") from None
+    return own
+
+
+def _time_notes(file: LedgerFile, stamps: list[Timestamp], size: int) -> Iterator[str]:
+    yield from time_notes(stamps, lambda position: _recorded_at(file, position))
+    if stamps and stamps[-1].size < size:
+        yield f"From event {stamps[-1].size + 1} on, times are only the owner's clock."
+
+
+def _recorded_at(file: LedgerFile, position: int) -> str:
+    return str(msgspec.json.decode(file.events.bodies([position])[0])["recorded_at"])
 
 
 def _separate_reader(file: LedgerFile) -> LedgerFile:

@@ -41,6 +41,7 @@ class Remote(Distant):
         on_retry: Callable[[str], None] | None = None,
     ) -> None:
         self._connection = Connection(url, (token or os.environ.get("LEDGER_TOKEN", "")).strip(), timeout, on_retry)
+        self.timeout = timeout
 
     def __enter__(self) -> Self:
         return self

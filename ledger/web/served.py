@@ -33,6 +33,7 @@ class Served(Struct, frozen=True):
 WRITES = (
     Served("ledger.web.served:actor_of", "write", creates=True),
     Served("ledger.core:record_reviews", "write"),
+    Served("ledger.integrity:checkpoint_text", "write"),
     Served("ledger.exchange:try_correction", "write"),
     Served("ledger.benchmarks:alias", "write"),
     Served("ledger.benchmarks:amend_items", "write"),

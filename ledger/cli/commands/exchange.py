@@ -8,6 +8,7 @@ import click
 
 import ledger
 from ledger.asof import WhereOptions
+from ledger.cli.check_output import tsa_cert_option
 from ledger.cli.format_options import FormatCommand, format_options
 from ledger.cli.options import (
     PATH,
@@ -25,6 +26,7 @@ from ledger.errors import CheckFailed, Refused, counted
 from ledger.exchange import PartlyRefused, Problem, export, import_files, validate
 from ledger.projections import Row
 from ledger.records import Operation
+from ledger.tables import printable
 
 _as_option = click.option(
     "--as", "format_name", metavar="FORMAT", help="The format.  [default: recognised from the content]"
@@ -109,8 +111,11 @@ def export_command(view: View, format_name: str, out: Path, force: bool, publish
 @click.argument("path", type=PATH)
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=PATH)
 @_as_option
+@tsa_cert_option
 @with_output()
-def validate_command(path: Path, files: tuple[Path, ...], format_name: str | None, output: Output) -> None:
+def validate_command(
+    path: Path, files: tuple[Path, ...], format_name: str | None, tsa_cert: tuple[Path, ...], output: Output
+) -> None:
     """Check a file or folder against its format's rules, with no ledger. Exits 1, listing each problem and its place.
 
     For a hub, it checks the submissions against tasks.json: all of them, or each FILE.
@@ -118,12 +123,15 @@ def validate_command(path: Path, files: tuple[Path, ...], format_name: str | Non
     \b
     Example:
       ledger validate backup
+      ledger validate my-study --tsa-cert authority.pem
       ledger validate hub hub/model-output/team-a/2026-01-10-team-a.csv
     """
-    problems = validate(path, *files, format=format_name)
+    problems = validate(path, *files, format=format_name, tsa_cert=tsa_cert)
     if problems or output.format != "table":
         output.rows(Problem.__struct_fields__, [flat_row(problem) for problem in problems])
     checked = counted(len(files), "file") if len(files) > 1 else str(files[0] if files else path)
+    if problems.notes:
+        say(*map(printable, problems.notes))
     if problems:
         raise CheckFailed(f"{checked} {'have' if len(files) > 1 else 'has'} {counted(len(problems), 'problem')}")
     say(f"{checked} {'are' if len(files) > 1 else 'is'} valid.")

@@ -1,6 +1,5 @@
 """The commands that check a ledger, and prove what it holds."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,8 @@ from ledger.cli.check_output import (
     emit,
     public_key_option,
     signing_key_option,
+    timestamp_options,
+    tsa_cert_option,
     verdict,
     verdict_format,
 )
@@ -32,8 +33,9 @@ from ledger.tables import json_text
     help="A checkpoint kept elsewhere, which the log must extend. Repeatable.",
 )
 @public_key_option
+@tsa_cert_option
 @verdict_format
-def verify_command(book: Ledger, checkpoint: Sequence[Path], key: Sequence[str], format: str) -> None:
+def verify_command(book: Ledger, format: str, **given: Any) -> None:
     """Check the hash chain, the artifacts, the schema and the projections. Exits 1, naming the first bad position.
 
     It says how much its checks prove. Only a checkpoint can show that the last events were removed, that the whole
@@ -43,8 +45,9 @@ def verify_command(book: Ledger, checkpoint: Sequence[Path], key: Sequence[str],
     Example:
       ledger verify evals.db
       ledger verify evals.db --checkpoint march.checkpoint --key ledger.key.pub
+      ledger verify evals.db --tsa-cert authority.pem
     """
-    result = ledger.verify(book, checkpoint=checkpoint, key=key)
+    result = ledger.verify(book, **given)
     erased = f" ({result.erased:,} more erased)" if result.erased else ""
     counts = f"{counted(result.position or 0, 'event')} and {counted(result.artifacts, 'artifact')}{erased}"
     lines = [f"FAILED: {problem}" for problem in result.problems] or [f"OK: {counts}, head {result.head}"]
@@ -72,8 +75,9 @@ def keygen_command(file: Path, name: str | None) -> None:
 @click.command()
 @with_book
 @signing_key_option
+@timestamp_options
 @document_options
-def checkpoint_command(book: Ledger, key: Path | None, out: Path | None, force: bool) -> None:
+def checkpoint_command(book: Ledger, out: Path | None, force: bool, **given: Any) -> None:
     """Check the chain, and print a C2SP checkpoint of it: the log's name, its size and its Merkle root.
 
     Keep it where the ledger's owner cannot change it. With --key it is a signed note. A key signs only
@@ -82,15 +86,22 @@ def checkpoint_command(book: Ledger, key: Path | None, out: Path | None, force: 
     \b
     Example:
       ledger checkpoint evals.db --key ledger.key -o march.checkpoint
+      ledger checkpoint evals.db --timestamp https://tsa.example.org -o april.checkpoint
     """
-    emit(lambda: ledger.checkpoint(book, key=key), out, book.path, force)
+    emit(lambda: ledger.checkpoint(book, **given), out, book.path, force)
 
 
 @click.command()
 @with_book
 @click.argument("id", required=False)
 @click.option("--from", "old", type=PATH, metavar="FILE", help="Prove instead that the log extends this checkpoint.")
-@click.option("--checkpoint", "--to", type=PATH, metavar="FILE", help="The checkpoint to end in.  [default: a new one]")
+@click.option(
+    "--checkpoint",
+    "--to",
+    type=PATH,
+    metavar="FILE",
+    help="The checkpoint to end in.  [default: the first that is timestamped or witnessed, or else a new one]",
+)
 @signing_key_option
 @document_options
 def prove_command(book: Ledger, id: str | None, old: Path | None, out: Path | None, force: bool, **ending: Any) -> None:
@@ -123,8 +134,9 @@ def prove_command(book: Ledger, id: str | None, old: Path | None, out: Path | No
     help="A checkpoint that you hold: where an event's proof must end, or a consistency proof starts. Repeatable.",
 )
 @click.option("--export", type=PATH, help="Files that must be those of the publication that is proved.")
+@tsa_cert_option
 @verdict_format
-def check_command(file: Path, key: Sequence[str], checkpoint: Sequence[Path], export: Path | None, format: str) -> None:
+def check_command(file: Path, export: Path | None, format: str, **given: Any) -> None:
     """Check a proof from `ledger prove`, with no ledger, and show what it proves. Exits 1 if it does not hold.
 
     \b
@@ -132,14 +144,14 @@ def check_command(file: Path, key: Sequence[str], checkpoint: Sequence[Path], ex
       ledger check o2.tlog-proof --key ledger.key.pub
       ledger check since-march.proof --from march.checkpoint
     """
-    result = ledger.check(file, checkpoint=checkpoint, key=key, export=export)
+    result = ledger.check(file, export=export, **given)
     if result.kind == "consistency":
         lines = [f"OK: {result.origin} at size {result.size} only adds to your checkpoint of size {result.old_size}"]
     else:
         lines = [f"OK: this is event {result.position} of {result.size} in {result.origin}", json_text(result.event)]
     if export:
         lines.append(f"OK: {export} is what it published")
-    verdict(format, result, *lines, f"Level: {result.level}. {result.limit}")
+    verdict(format, result, *lines, f"Level: {result.level}. {result.limit}", *result.notes)
 
 
 @click.command()
