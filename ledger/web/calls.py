@@ -14,7 +14,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from ledger.asof import Comparison, Comparisons
-from ledger.core import Answer, Ledger, Receipt, Streamed, View
+from ledger.core import Answer, Ledger, Receipt, SqlAllowance, Streamed, View, sql_allowance
 from ledger.errors import BadUsage, Conflict, LedgerError, Unavailable, as_unavailable
 from ledger.options import interface, spelled
 from ledger.tables import TableOptions
@@ -27,6 +27,7 @@ from ledger.web.wire import CALL, MESSAGE_PACK, Asked, Moment, Outline, Pinned, 
 _ARGUMENTS = {codec.name_of(cls): cls for cls in (Asked, Moment, Upload, Comparison, Comparisons, TableOptions)}
 _ROWS_AT_ONCE = 2_000
 _WRITES_REMEMBERED = 64
+_SECONDS_FOR_SQL = 30
 
 
 def _table(answer: Answer[Any]) -> tuple[list[str], list[bytes]]:
@@ -110,6 +111,7 @@ def _run(served: Served, written: MutableMapping[tuple[str, str], bytes], call: 
 
 def _called(served: Served, asked: Asked, call: Call) -> bytes:
     function = served.function
+    sql_allowance.set(SqlAllowance(_SECONDS_FOR_SQL, call.most_bytes))
     with tempfile.TemporaryDirectory(prefix="ledger-") as scratch:
         files = _Files(Path(os.path.realpath(scratch)))
         try:
