@@ -17,6 +17,8 @@ REPLICATES = 10_000
 SEED = 20261028
 _CELLS_AT_ONCE = 2**16
 _CHUNKS_IN_A_PRODUCT = 128
+# For this many columns, a plain loop over weights that are still in cache is quicker than BLAS.
+_FEW_COLUMNS = 4
 # One draw for a whole set of equal rows costs about as much as this many draws for single units.
 _COST_OF_A_GROUPED_DRAW = 12
 
@@ -69,6 +71,9 @@ def weighted_sums(
 
 def _products(weights: Iterator[Whole], columns: Floats, replicates: int) -> Floats:
     """In few large products, since on a busy machine BLAS's threads wait long for each other in every one."""
+    if columns.shape[1] <= _FEW_COLUMNS:
+        by_column = np.ascontiguousarray(columns.T)
+        return np.vstack([np.einsum("ru,cu->rc", chunk.astype(float), by_column) for chunk in weights])
     buffer = np.empty((min(replicates, next(chunks(replicates, len(columns))) * _CHUNKS_IN_A_PRODUCT), len(columns)))
     products, filled = [], 0
     for chunk in weights:
