@@ -7,7 +7,7 @@ from functools import cached_property
 import msgspec
 
 from ledger.benchmarks.cells import Cell
-from ledger.benchmarks.items import ItemText, text_key
+from ledger.benchmarks.items import Content, ItemText, text_key
 from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.run_index import Run
@@ -74,7 +74,12 @@ class Texts:
         if not result.texts:
             return {}
         texts = msgspec.json.decode(self._view.artifact(result.texts), type=dict[str, ItemText])
-        return {key: _transcript(texts[text_key(key)]) for key in keys if text_key(key) in texts}
+        contents = result.contents and msgspec.json.decode(
+            self._view.artifact(result.contents), type=dict[str, Content]
+        )
+        choices = {name: content.choices for name, content in (contents or {}).items()}
+        names = {key: name for key in keys if (name := text_key(key)) in texts}
+        return {key: _transcript(texts[name], choices.get(name, ())) for key, name in names.items()}
 
     def _arrival(self, cell: Cell, run: Run | None) -> Event[Result] | Event[Repeat] | None:
         """The event that names the run's own file. A run that repeated another's scores may have used other words."""
@@ -104,6 +109,7 @@ class Texts:
         return found
 
 
-def _transcript(text: ItemText) -> Transcript:
-    prompt = "\n".join(field for field in text.fields if field not in text.answers) or "\n".join(text.fields[:1])
+def _transcript(text: ItemText, choices: Collection[str]) -> Transcript:
+    asked = (field for field in text.fields if field not in (*text.answers, *choices))
+    prompt = "\n".join(asked) or "\n".join(text.fields[:1])
     return Transcript(prompt, prompt, " | ".join(text.answers) or None)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ledger import Refused, import_files
+from ledger import Refused, import_files, list_items
 from ledger.benchmarks import amend_items, compare
 from tests.adapters.harness_output import COMMIT, STAMP, detail, helm, lighteval, mteb, stat, write_json
 from tests.adapters.test_scores import held
@@ -187,6 +187,10 @@ def test_a_helm_suites_summary_gives_the_runs_whose_folders_are_absent(book, tmp
     assert [result.samples for result in book.view().state("result")] == ["complete"] * 2
 
 
+def listed(book):
+    return [(row.prompt, row.gold, row.answer) for row in list_items(book.view())]
+
+
 def test_helms_answers_are_scored_again_from_a_gold_label(book, tmp_path):
     folder = helm(tmp_path, [[1, 0]], adapter={"method": "multiple_choice_joint"})
     references = [{"output": {"text": "x"}, "tags": ["correct"]}, {"output": {"text": "y"}, "tags": []}]
@@ -200,6 +204,7 @@ def test_helms_answers_are_scored_again_from_a_gold_label(book, tmp_path):
     ]
     write_json(folder / "scenario_state.json", {"request_states": states})
     import_files(book, folder)
+    assert listed(book) == [("Q0?", "x", "x"), ("Q1?", "x", "y")]
     amend_items(book, [{"item": "id1", "gold": "y"}], task="quiz:subject=sums", code="gold", reason="r")
     assert held(book, "value") == {(1,)}
 
@@ -214,5 +219,6 @@ def test_helms_answers_are_scored_again_from_a_gold_label(book, tmp_path):
 )
 def test_lightevals_answers_are_scored_again_from_a_gold_label(book, tmp_path, response):
     import_files(book, lighteval(tmp_path, {"t|0": [1, 0]}, row=lambda n, score: detail(n, score) | response(score)))
+    assert listed(book) == [("Q0?", "x", "x"), ("Q1?", "x", "y")]
     amend_items(book, [{"item": 1, "gold": "y"}], task="t", code="gold", reason="r")
     assert held(book, "value") == {(1,)}
