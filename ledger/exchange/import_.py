@@ -12,7 +12,7 @@ from ledger.exchange.hidden import is_hidden
 from ledger.exchange.job import ImportJob, ImportReport
 from ledger.exchange.tracked import Found, tracked_results
 from ledger.progress import progress
-from ledger.tables import decode, parse_json, read_bytes, twin_notes
+from ledger.tables import by_number, decode, parse_json, read_bytes, twin_notes
 
 PathLike = str | os.PathLike[str]
 PLAIN_TABLE = (
@@ -170,7 +170,8 @@ def recognised(
         if name or not place.is_dir():
             yield place, name
         else:
-            for inner in sorted(place.iterdir()):
+            # Logs that have no clock go by their arrival, so step9 must arrive before step10.
+            for inner in sorted(place.iterdir(), key=lambda inner: by_number(inner.name)):
                 is_loop = inner.is_symlink() and inner.is_dir()
                 if not (is_hidden(inner.name, is_folder=inner.is_dir()) or is_loop or inner.resolve() == ledger_file):
                     yield from walk(inner)

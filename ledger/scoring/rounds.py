@@ -12,6 +12,7 @@ from ledger.asof import coded, distinct, joined
 from ledger.core import View
 from ledger.errors import Refused, listing
 from ledger.records import END_OF_TIME, Source, Task, is_time, record_time, written
+from ledger.tables import by_number
 
 ROUND = "_round"  # The name of a prediction's round. It is the same for every model's answer to one question.
 ROUND_ORDER = "_round_order"  # Its place in time among the task's rounds in the frame, from 0 and with no gaps.
@@ -124,8 +125,7 @@ def in_time_order(task: Task, rounds: Iterable[str]) -> list[str]:
 
     def place(name: str) -> tuple[int, Sequence[str | int], str]:
         time = _time_in(name, task.zone) or _due_and_close(task, name)[0] or END_OF_TIME
-        parts = re.split(r"(\d+)", name)
-        return time, [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+        return time, *by_number(name)
 
     return sorted(rounds, key=place)
 

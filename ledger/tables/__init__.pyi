@@ -32,6 +32,7 @@ from .options import (
 from .read import Table as Table, read_table as read_table, table_of as table_of
 from .spelling import (
     bare_day as bare_day,
+    by_number as by_number,
     label_readings as label_readings,
     may_be_odd as may_be_odd,
     plain_label as plain_label,

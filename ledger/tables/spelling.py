@@ -72,3 +72,9 @@ def twin_notes(what: str, names: Iterable[str | None]) -> list[str]:
         alike.setdefault(" ".join(folded.rstrip(". ").split()), []).append(name)
     twins = [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]
     return [f"Nearly the same {what}, but kept apart: {listing(twins, 5, '; ')}"] if twins else []
+
+
+def by_number(name: str) -> tuple[list[str | int], str]:
+    """A key that sorts names with their numbers as numbers."""
+    parts = re.split(r"(\d+)", name)
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)], name

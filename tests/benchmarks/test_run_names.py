@@ -85,6 +85,14 @@ def test_results_of_a_model_at_a_relative_path_are_not_taken_for_hidden(book, tm
     assert names(book) == ["lm-eval-2026-10-05T02:00:00Z"]
 
 
+def test_logs_with_no_clock_go_by_the_numbers_in_their_names(book, tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    for step in (9, 10):
+        (folder / f"step{step}.csv").write_text(f"model,task,metric,value,step\nm,t,acc,0.5,{step}\n")
+    import_files(book, folder)
+    assert [row.step for row in leaderboard(book.view(), run="latest")] == [10]
+
+
 def test_a_named_log_is_not_doubled_when_it_comes_again_with_no_name(book):
     import_files(book, MONDAY, run="baseline")
     import_files(book, MONDAY)
