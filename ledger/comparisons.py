@@ -67,7 +67,7 @@ def leaderboard(view: View, options: _Choice) -> Answer[Any]:
 
 def is_of_forecasts(answer: Answer[Any]) -> bool:
     """Whether an answer of `compare` or `leaderboard` is about forecasts."""
-    return "output_type" in answer.table()[0]
+    return "output_type" in answer.column_names()
 
 
 @anywhere
@@ -85,7 +85,7 @@ def _answer(view: View, options: Options, reads: Reads) -> Answer[Any]:
     if len(kinds) == 1:
         return answer
     note = "These are benchmark results. The ledger also holds forecasts, which --evidence forecasts chooses"
-    return Answer(answer.items, answer.receipt, [*answer.notes, note], answer.table()[0])
+    return Answer(answer.items, answer.receipt, [*answer.notes, note], answer.column_names())
 
 
 def _chosen(view: View, options: Options, reads: Reads) -> tuple[list[Evidence], dict[str, Any]]:

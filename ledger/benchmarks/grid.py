@@ -40,7 +40,7 @@ class Grid:
             # A cell with no value may leave parts unsaid, and then stands in each row that it fits.
             known = rows.items() if standing.value is None else ()
             fitting = [row for other, row in known if all(a in (None, b) for a, b in zip(key, other, strict=True))]
-            for row in fitting or [rows.setdefault(key, self._row_for(standing))]:
+            for row in fitting or [rows.get(key) or rows.setdefault(key, self._row_for(standing))]:
                 row.standings.setdefault(model, standing)
         self.rows = [row for task in sorted(by_task) for row in by_task[task].values()]
         shown = {model: standing for row in self.rows for model, standing in row.standings.items()}

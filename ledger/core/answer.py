@@ -89,6 +89,10 @@ class Answer(Sequence[T], Generic[T]):
 
         return html_table(*self.table(), [*self.notes, f"Receipt: {self.receipt}"])
 
+    def column_names(self) -> list[str]:
+        """The columns of `table`. Where they are fixed, no row is made."""
+        return list(self._columns or self.table()[0])
+
     def table(self) -> tuple[list[str], list[Row]]:
         """The columns, and flat rows that each have all of them."""
         return aligned([flat_row(item) for item in self.items], self._columns)

@@ -28,6 +28,16 @@ def test_many_models_fit_the_terminal_and_no_figure_is_dropped(book, db, monkeyp
     assert sorted(map(int, values)) == list(range(1000, 1000 + len(cells)))
 
 
+def test_a_vast_leaderboard_stops_on_screen_and_is_whole_in_a_file(book, db, monkeypatch):
+    monkeypatch.setattr("ledger.cli.commands.benchmarks._MOST_ROWS_SHOWN", 6)
+    book.append([result(0.5, model) for model in "abcdef"] + [result(0.25, model, task="u") for model in "abcde"])
+    printed = run("leaderboard", db).stdout
+    assert (printed.count("0.5"), printed.count("0.25")) == (6, 0)
+    assert "Not shown: 1 more table" in printed
+    run("leaderboard", db, "--format", "table", "-o", db.with_name("all.txt"))
+    assert db.with_name("all.txt").read_text().count("0.25") == 5
+
+
 def test_rows_go_by_mean_rank_and_a_failure_or_unknown_direction_ranks_nothing(book, db):
     scores = {"a": (0.1, 0.2), "b": (0.9, 0.8), "c": (0.8, 0.9), "d": (0.5, 0.5), "e": (0.05, None)}
     for model, (first, second) in scores.items():

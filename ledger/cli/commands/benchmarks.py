@@ -1,5 +1,6 @@
 """The commands for benchmark results."""
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,10 +32,11 @@ from ledger.cli.options import (
 from ledger.cli.output import Output, say, say_appended
 from ledger.comparisons import compare, is_of_forecasts, leaderboard, options_to_record
 from ledger.core import Answer, Ledger, View
-from ledger.errors import CheckFailed, needs_the_file
+from ledger.errors import CheckFailed, counted, needs_the_file
 from ledger.options import Distant
 from ledger.tables import fitted_lines, folded_text, markdown_table
 
+_MOST_ROWS_SHOWN = 2_000
 _CONTRAST_DETAILS = (
     *("review", "setup", "setup_ref", "method", "higher_is_better", "position"),
     *("revision", "revision_ref", "variant", "variant_ref", "label", "label_ref"),
@@ -51,15 +53,21 @@ def _labelled(answer: Answer[Any], output: Output) -> Answer[Any]:
     """A table names each model by its label. The other formats have columns for both."""
     if output.format != "table":
         return answer
-    columns = answer.table()[0]
+    columns = answer.column_names()
     sides = [side for side in ("", "_ref") if f"label{side}" in columns]
     rows = [replace(row, **{f"model{side}": getattr(row, f"label{side}") for side in sides}) for row in answer]
     return Answer(rows, answer.receipt, answer.notes, columns)
 
 
-def _board(standings: Answer[Any], width: int) -> Iterator[str]:
+def _board(standings: Answer[Any], width: int, most_rows: float) -> Iterator[str]:
     sheets, legend = sheets_of(standings, width, on_screen=True)
-    for sheet in sheets:
+    shown = 0
+    for at, sheet in enumerate(sheets):
+        if shown >= most_rows:
+            rest = f"Not shown: {counted(len(sheets) - at, 'more table')}. --where task=… chooses some, and -o FILE or"
+            yield from folded_text(f"{rest} --format csv has all", width)
+            break
+        shown += len(sheet.rows)
         yield from folded_text(sheet.title, width) if sheet.title else ()
         yield from fitted_lines(sheet.columns, sheet.rows, width) if sheet.rows else ()
         yield from [""] * bool(sheet.title)
@@ -80,7 +88,7 @@ def leaderboard_command(view: View, output: Output, **options: Any) -> None:
     """
     standings = leaderboard(view, **options)
     if output.format == "table" and not is_of_forecasts(standings):
-        output.lines(_board(standings, output.width))
+        output.lines(_board(standings, output.width, math.inf if output.path else _MOST_ROWS_SHOWN))
         say(*["No rows."] * (not standings))
         output.closing(standings)
     else:
