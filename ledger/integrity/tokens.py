@@ -69,22 +69,21 @@ class Token:
 
     def check_signature(self) -> None:
         """Raise unless the certificate that the token carries signed it. Anyone can make such a certificate."""
-        try:
-            self._verify(_stand_ins(self._signer))
-        except (tsp.VerificationError, *_UNREADABLE):
-            raise CheckFailed(
-                f"the token's signature is wrong, or {self.authority} was not certified to give timestamps at its time"
-            ) from None
+        with suppress(x509.DuplicateExtension, *_UNREADABLE):
+            if self._chains_to(_stand_ins(self._signer)):
+                return
+        raise CheckFailed(
+            f"the token's signature is wrong, or {self.authority} was not certified to give timestamps at its time"
+        )
 
     def check(self, trusted: Sequence[x509.Certificate]) -> None:
         """Raise unless one of these is the signer's certificate, issued it, or is the root of its chain."""
         self.check_signature()
         if any(each == self._signer or self._was_issued_by(each) for each in trusted):
             return
-        try:
-            self._verify(trusted)
-        except (tsp.VerificationError, *_UNREADABLE):
-            raise CheckFailed(f"no certificate given vouches for {self.authority}, which signed the token") from None
+        # OpenSSL tries only one root of each name, and an authority may have had several.
+        if not any(map(self._chains_to, (trusted, *([each] for each in trusted)))):
+            raise CheckFailed(f"no certificate given vouches for {self.authority}, which signed the token")
 
     def _was_issued_by(self, issuer: x509.Certificate) -> bool:
         with suppress(InvalidSignature, x509.ExtensionNotFound, *_UNREADABLE):
@@ -93,8 +92,11 @@ class Token:
             return is_valid and issuer.extensions.get_extension_for_class(x509.BasicConstraints).value.ca
         return False
 
-    def _verify(self, roots: Sequence[x509.Certificate]) -> None:
-        tsp.VerifierBuilder(roots=list(roots)).build().verify_message(self._response, self._message)
+    def _chains_to(self, roots: Sequence[x509.Certificate]) -> bool:
+        try:
+            return tsp.VerifierBuilder(roots=list(roots)).build().verify_message(self._response, self._message)
+        except (tsp.VerificationError, *_UNREADABLE):
+            return False
 
 
 def _with_sorted_certificates(answer: bytes) -> bytes:

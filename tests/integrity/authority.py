@@ -24,7 +24,7 @@ signer_key = signer.key
 signer_digest = sha256
 ess_cert_id_alg = sha256
 default_policy = 1.2.3.4.1
-digests = {digests}
+digests = sha256
 accuracy = secs:1
 """
 
@@ -32,7 +32,7 @@ accuracy = secs:1
 class Authority:
     """`root`, `issuer` and `signer` are its certificates' files."""
 
-    def __init__(self, folder, kind="ec", intermediate=False, digests="sha256"):
+    def __init__(self, folder, kind="ec", intermediate=False, self_signed=False):
         self.folder, self._kind, self._intermediate = folder, kind, intermediate
         folder.mkdir()
         self.root, self.signer = folder / "root.pem", folder / "signer.pem"
@@ -40,11 +40,12 @@ class Authority:
         above = self._certify("root", None, x509.BasicConstraints(True, None))
         if intermediate:
             above = self._certify("issuer", above, x509.BasicConstraints(True, None))
-        key, _ = self._certify("signer", above, x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.TIME_STAMPING]))
+        purpose = x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.TIME_STAMPING])
+        key, _ = self._certify("signer", None if self_signed else above, purpose)
         plain = serialization.NoEncryption()
         (folder / "signer.key").write_bytes(key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, plain))
         (folder / "serial").write_text("01\n")
-        (folder / "tsa.cnf").write_text(_CONFIG.format(digests=digests))
+        (folder / "tsa.cnf").write_text(_CONFIG)
 
     def _certify(self, role, above, extension):
         key = rsa.generate_private_key(65537, 2048) if self._kind == "rsa" else ec.generate_private_key(ec.SECP256R1())
