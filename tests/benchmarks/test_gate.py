@@ -101,6 +101,17 @@ def test_latest_gates_every_run_of_a_night(book, field, order):
         assert {row.run for row in compare(book.view(), models=["a", "b"], **nightly)} == {"a2", "b2"}
 
 
+def test_a_models_first_night_does_not_hide_the_others(book):
+    for name, right in (("a1", 30), ("b1", 30), ("a2", 10), ("b2", 31), ("c2", 32)):
+        scored(book, name[0], right, run=name)
+    rows = compare(book.view(), ref_run="previous", fail_if_worse=True)
+    assert {(row.run, row.run_ref, row.gate_cause) for row in rows} == {
+        ("a2", "a1", "worse"),
+        ("b2", "b1", None),
+        ("c2", "b2", None),
+    }
+
+
 def test_a_model_that_is_no_longer_run_is_named_and_does_not_fail_the_gate(book):
     for name, right in (("a1", 30), ("a2", 10), ("b1", 30), ("b2", 31)):
         scored(book, name[0], right, run=name)
