@@ -106,7 +106,8 @@ def test_previous_is_the_last_run_of_the_same_model_and_settings(book):
     assert compared(book, run="a2") == ("a2", "a1")
     assert compared(book, run="a-small") == ("a-small", "a1")
     assert compared(book, models=["b"]) == compared(book, where={"model": "b"}) == ("b2", "b1")
-    assert compared(book) == ("c1", "a2")
+    assert compared(book, run="c1") == ("c1", "a2")
+    assert {row.run for row in compare(book.view(), ref_run="previous")} == {"a2", "b2", "c1"}
     assert [row.settings for row in runs(book.view(), where={"model": "a"})][:2] == [
         "quantisation=q8",
         "quantisation=q2",
