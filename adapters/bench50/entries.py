@@ -17,6 +17,7 @@ from ledger.kit import (
     Unit,
     Variant,
     counted,
+    listing,
     metric_label,
 )
 
@@ -157,6 +158,12 @@ class Entries:
                 ranked[key] = rank, entry
         if stale := sum(not rank[0] for rank, _ in ranked.values()):
             selection.notes.append(f"Withheld, because a result has changed since: {counted(stale, 'stale contrast')}")
+        reviews = filter(None, (judge.reviews.get(contrast.id) for contrast in recorded))
+        if signed := sorted({review.reviewer for review in reviews if review.signature}):
+            selection.notes.append(
+                f"The schema cannot hold signatures, so the signed reviews of {listing(signed)} show as typed names. "
+                "`ledger prove DB REVIEW` gives one with its signature"
+            )
         if left := len(recorded) - len(ranked):
             selection.notes.append(f"Left out, as not between this document's results: {counted(left, 'contrast')}")
         return [entry for _, entry in ranked.values()]

@@ -5,6 +5,7 @@ from itertools import chain
 from ledger.behaviour.records import ELIGIBILITY, PERMISSION, Submission
 from ledger.core import View
 from ledger.errors import listing
+from ledger.integrity import signatory_in
 from ledger.projections import Row
 from ledger.records import Review
 
@@ -14,12 +15,14 @@ def statuses(view: View) -> dict[str, Row]:
     found: dict[str, Row] = {}
     for submission in view.state(Submission):
         reviews = view.state(Review, subject=submission.id, provider=view.provider)
-        decided: dict[str | None, str] = {review.aspect: review.decision for review in reviews}
+        judged = [(review, signatory_in(view, review)) for review in reviews]
+        decided: dict[str | None, str] = {review.aspect: review.decision for review, by in judged if not by.problem}
         found[str(submission.id)] = {
             "structure": "valid",
             "permission": decided.get(PERMISSION, "unreviewed"),
             "eligible_for": _experiments(decided, "accepted"),
             "rejected_for": _experiments(decided, "rejected"),
+            "reviewers": [f"{review.aspect}: {by}" for review, by in judged],
         }
     return found
 

@@ -139,7 +139,7 @@ class Submission(Record, tag="submission", kw_only=True, frozen=True):
 
     key_fields = ("snapshot_id",)
     detail_fields = ("manifest_sha256", "manifest", "repeats")
-    derived_fields = ("structure", "permission", "eligible_for", "rejected_for")
+    derived_fields = ("structure", "permission", "eligible_for", "rejected_for", "reviewers")
     derived_by = "ledger.behaviour.approvals:statuses"
 
     snapshot_id: Name

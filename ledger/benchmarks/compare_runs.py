@@ -53,7 +53,8 @@ def _judgements(judge: Judge, found: list[RunContrast], recorded: list[Contrast 
     for (contrast, _, _, lack), held in zip(found, recorded, strict=True):
         finding = lack or finding_of(contrast.delta, next(at_both_ends), contrast.higher_is_better)
         own = Judgement(None if lack else next(raw), len(tests), "withheld", "pending", stale=False, finding=finding)
-        judgements.append(replace(own, verdict=(its := next(reviews)).verdict, review=its.review) if held else own)
+        its = next(reviews) if held else own
+        judgements.append(replace(own, verdict=its.verdict, review=its.review, reviewer=its.reviewer))
     return judgements
 
 

@@ -68,6 +68,7 @@ class PairedTest(Struct, frozen=True):
     run_ref: str | None
     gate: Literal["passed", "failed"] | None
     gate_cause: str | None
+    reviewer: str | None
 
 
 def paired_tests(

@@ -22,6 +22,7 @@ from ledger.benchmarks.setups import asked_text
 from ledger.benchmarks.variants import Variant
 from ledger.core import Stale, View, flat_row
 from ledger.errors import Refused
+from ledger.integrity import Signatory, signatory_in
 from ledger.projections import Row
 from ledger.records import Review
 from ledger.stats import holm
@@ -40,6 +41,8 @@ class Judgement(Struct, frozen=True):
     review: Literal["pending", "accepted", "rejected"]
     stale: bool
     finding: Finding
+    # With whether the name is signed or only typed.
+    reviewer: str | None = None
 
 
 class _Adjusted(NamedTuple):
@@ -124,7 +127,19 @@ class Judge:
 
     @cached_property
     def reviews(self) -> dict[str | None, Review]:
-        return {review.subject: review for review in self.view.state(Review) if review.artifact and not review.aspect}
+        """Those that count, by contrast. A wrongly signed one does not."""
+        return {subject: review for subject, (review, by) in self._signatories.items() if not by.problem}
+
+    @cached_property
+    def _signatories(self) -> dict[str | None, tuple[Review, Signatory]]:
+        whole = (review for review in self.view.state(Review) if review.artifact and not review.aspect)
+        return {review.subject: (review, signatory_in(self.view, review)) for review in whole}
+
+    def _reviewer(self, contrast: Contrast) -> str | None:
+        if contrast.id in self._signatories:
+            return str(self._signatories[contrast.id][1])
+        claimed = contrast.judged_by()
+        return str(Signatory(claimed)) if claimed else None
 
     @cached_property
     def _first_families(self) -> dict[Hashable, str | None]:
@@ -179,7 +194,7 @@ class Judge:
             if status == "accepted" and not stale:
                 verdict = claims["verdict"] if claims and not review else self._verdict(contrast, held_p)
             finding = finding_of(contrast.delta, found_p, self._direction(contrast))
-            judgements.append(Judgement(p_holm, size, verdict, status, stale, finding))
+            judgements.append(Judgement(p_holm, size, verdict, status, stale, finding, self._reviewer(contrast)))
         return judgements
 
     def _adjusted(self, contrasts: Sequence[Contrast]) -> dict[Hashable, _Adjusted]:

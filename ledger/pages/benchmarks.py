@@ -155,9 +155,9 @@ def _forest(metric: str, contrasts: list[Row]) -> Panel:
     table = []
     for row, source in zip(rows, contrasts, strict=True):
         figures = cell(row["delta"], None, row["interval"]), cell(source["n"]), cell(source["p_holm"])
-        judged = cell(source["finding"]), badged(row["review"]), badged(source["verdict"])
+        judged = cell(source["finding"]), badged(row["review"]), cell(source["reviewer"]), badged(source["verdict"])
         table.append([cell(row["name"], row["link"]), *figures, *judged])
-    columns = ["Contrast", "Difference", "Items", "Holm p", "Finding", "Review", "Verdict"]
+    columns = ["Contrast", "Difference", "Items", "Holm p", "Finding", "Review", "Reviewer", "Verdict"]
     return Panel(title=f"Contrasts: {text(metric)}", chart=forest_chart(rows), table=Table(columns, table))
 
 

@@ -138,9 +138,9 @@ def test_a_signature_holds_in_one_history_of_one_ledger(book, keys, tmp_path, cl
         assert status(fork) == "undetermined"
         assert "another history" in study_report(fork.view()).reviews[0].standing
     export(book.view(), "events", tmp_path / "events.jsonl")
-    with Ledger(tmp_path / "other.db", clock=clock) as other:
+    with Ledger(tmp_path / "restored.db", clock=clock) as other:
         import_files(other, tmp_path / "events.jsonl")
-        print(study_report(other.view()).reviews, other.view().receipt, book.view().receipt)
+        assert status(other) == "passed"
 
 
 def test_with_no_named_keys_an_overridden_signed_rejection_is_told(book, keys):

@@ -136,7 +136,8 @@ def compare_command(
         output.closing(answer)
     else:
         hidden = [name for name in _IF_THEY_VARY if len({getattr(row, name) for row in answer}) < 2]
-        output.answer(_labelled(answer, output), [*_CONTRAST_DETAILS, *hidden])
+        unreviewed = [] if any(row.reviewer for row in answer) else ["reviewer"]
+        output.answer(_labelled(answer, output), [*_CONTRAST_DETAILS, *hidden, *unreviewed])
     if options.get("fail_if_worse") and answer[0].gate != "passed":
         raise CheckFailed("the regression gate failed")
 
