@@ -9,7 +9,7 @@ from ledger.kit import Problem, folder_problems, keyed, parse_json, read_text, w
 from . import Options
 
 _DOCUMENTS, _TRIALS = ("report.json", "protocol.json", "plan.json", "manifest.json"), "trials.csv"
-_KEY = ("id", "run", "rule", "metric", "scheme", "language", "attack", "trial")
+_KEY = ("id", "run", "rule", "hypothesis", "model", "task", "metric", "scheme", "language", "attack", "trial")
 
 
 def write(view: View, out: Path, options: Options) -> list[str]:

@@ -1,6 +1,12 @@
-from .aggregates import aggregates as aggregates
+from .aggregates import aggregate_of as aggregate_of, aggregates as aggregates
 from .alias import alias as alias
 from .amend_items import amend_items as amend_items, unamended_notes as unamended_notes
+from .arrivals import (
+    Names as Names,
+    ever_arrived as ever_arrived,
+    is_dated_before as is_dated_before,
+    own_time as own_time,
+)
 from .cells import (
     Cell as Cell,
     grouped as grouped,
@@ -10,10 +16,11 @@ from .cells import (
     run_cells as run_cells,
     under_protocol as under_protocol,
 )
+from .claims import Claim as Claim, Tested as Tested, loose_cell as loose_cell, tested_claims as tested_claims
 from .compare import CompareOptions as CompareOptions, compare as compare, record_contrasts as record_contrasts
 from .contamination import HIT_FREE_SUBSETS as HIT_FREE_SUBSETS, contamination as contamination
 from .curve import CurvePoint as CurvePoint, curve as curve
-from .directions import set_direction as set_direction
+from .directions import Directions as Directions, set_direction as set_direction
 from .estimates import value_of as value_of
 from .fixes import apply_fixes as apply_fixes
 from .grid import Grid as Grid, setup_label as setup_label, short_number as short_number
@@ -30,16 +37,20 @@ from .items import (
     label_text as label_text,
     strings_in as strings_in,
 )
+from .known_metrics import known_direction as known_direction
 from .leaderboard import Standing as Standing, leaderboard as leaderboard
 from .models import Models as Models
 from .overwrites import Overwrite as Overwrite
 from .protocols import DEFAULT_PROTOCOL as DEFAULT_PROTOCOL, PROTOCOLS as PROTOCOLS, protocol_named as protocol_named
 from .records import (
+    Alias as Alias,
     Commit as Commit,
     Contrast as Contrast,
     Document as Document,
     Family as Family,
+    Fix as Fix,
     Language as Language,
+    Repeat as Repeat,
     Suite as Suite,
     SuiteTask as SuiteTask,
     TaskId as TaskId,
@@ -57,6 +68,7 @@ from .result import (
     step_of as step_of,
 )
 from .run import CheckedRun as CheckedRun, Reported as Reported, agrees as agrees, record_result as record_result
+from .run_index import log_of as log_of
 from .run_list import runs as runs
 from .run_summary import markdown_summary as markdown_summary, summary_table as summary_table
 from .scans import hits_and_findings as hits_and_findings, import_hits as import_hits, scan_corpus as scan_corpus
@@ -68,7 +80,7 @@ from .settings import (
     settings_text as settings_text,
     telling_parts as telling_parts,
 )
-from .setups import setup_differences as setup_differences
+from .setups import asked_text as asked_text, setup_differences as setup_differences
 from .sheets import Sheet as Sheet, sheets_of as sheets_of
 from .suite_members import choices_among as choices_among, is_named_by as is_named_by
 from .suites import declare_suite as declare_suite, suite_named as suite_named

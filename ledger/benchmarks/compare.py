@@ -14,6 +14,7 @@ from ledger.benchmarks.aggregates import aggregates
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.compare_runs import compare_runs
 from ledger.benchmarks.contrasts import Pair, contrasts_of, not_comparable, with_settings
+from ledger.benchmarks.late_families import flagged_late
 from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.paired_tests import PairedTest, paired_tests
@@ -165,7 +166,9 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
         else:
             if same and _figures(same) == _figures(contrast):
                 contrast = replace(same, higher_is_better=contrast.higher_is_better)
-            contrasts.append(contrast)
+            contrasts.append(flagged_late(contrast) if judge.is_late(contrast) else contrast)
+    if late := sorted({one.task for one in contrasts if one.family and judge.is_late(one)}):
+        notes.append(f"Declared in a family after their results, so adjusted as by default too: {listing(late, 5)}")
     if failed:
         notes.append(f"Could not compute {counted(len(failed), 'contrast')}: {listing(sorted(set(failed)), 5, '; ')}")
     if matchups.unlike:

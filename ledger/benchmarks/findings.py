@@ -18,11 +18,13 @@ Finding = Literal[
 ]
 
 
-def finding_of(delta: float | None, p_holm: float | None, higher_is_better: bool | None) -> Finding:
+def finding_of(
+    delta: float | None, p_holm: float | None, higher_is_better: bool | None, alpha: float = ALPHA
+) -> Finding:
     """`p_holm` must hold at both ends of what unscored items allow."""
     if delta is None or p_holm is None:
         return "not tested"
-    if p_holm > ALPHA or delta == 0:
+    if p_holm > alpha or delta == 0:
         return "no clear difference"
     if higher_is_better is None:
         return "higher" if delta > 0 else "lower"

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from ledger.benchmarks.arrivals import Names, ever_arrived, is_dated_before, own_time
 from ledger.benchmarks.cells import grouped, held_cells, under_protocol
 from ledger.benchmarks.contamination import Scans
@@ -46,6 +48,11 @@ def _declarations(view: View, family: Family) -> dict[Member, Event[Family]]:
         members = event.record.members if is_same and event.operation != "retract" else ()
         since = {member: since.get(member, event) for member in members}
     return since
+
+
+def flagged_late(contrast: Contrast) -> Contrast:
+    flags = dict.fromkeys(filter(None, (*(contrast.flags or "").split(","), DECLARED_AFTER_RESULTS)))
+    return replace(contrast, flags=",".join(flags))
 
 
 def default_family(view: View, models: Models, scans: Scans, late: Sequence[Contrast]) -> list[Contrast]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ledger.benchmarks.cells import Cell, grouped
 from ledger.benchmarks.contamination import Scans
-from ledger.benchmarks.contrasts import contrasts_of, not_comparable, unpaired_contrast, with_settings
+from ledger.benchmarks.contrasts import Pair, contrasts_of, not_comparable, unpaired_contrast, with_settings
 from ledger.benchmarks.findings import NORMAL_95, Finding, unpaired_p, unpaired_spread
 from ledger.benchmarks.records import Contrast, Subset
 from ledger.benchmarks.result import Result
@@ -23,16 +23,17 @@ class RunContrast(NamedTuple):
 
 
 def run_contrasts(paired: PairedRuns, scans: Scans, subset: Subset) -> list[RunContrast]:
-    pairs = paired.matchups.pairs
-    found = [
-        _completed(with_settings(contrast, pair), *pair[:2])
-        for contrast, pair in zip(contrasts_of(pairs, scans, far_tail=True), pairs, strict=True)
-    ]
+    found = paired_contrasts(paired.matchups.pairs, scans)
     for pair, settings in paired.matchups.unlike:
         found.append(RunContrast(not_comparable(pair, settings), *pair[:2], "not comparable"))
     by_task = grouped(paired.cells, lambda cell: cell.result.task)
     found += [_unanswered(ref, by_task.get(ref.result.task, []), subset) for ref in paired.missing]
     return sorted(found, key=lambda one: (one.contrast.task, one.contrast.metric, one.contrast.filter or ""))
+
+
+def paired_contrasts(pairs: list[Pair], scans: Scans | None) -> list[RunContrast]:
+    found = zip(contrasts_of(pairs, scans, far_tail=True), pairs, strict=True)
+    return [_completed(with_settings(contrast, pair), *pair[:2]) for contrast, pair in found]
 
 
 def _completed(contrast: Contrast, cell: Cell, ref: Cell) -> RunContrast:

@@ -8,7 +8,7 @@ from ledger.core import View
 from ledger.pages.charts.estimates import progress_chart, roc_chart
 from ledger.pages.model import Cell, Choice, Control, Page, Panel, Table
 from ledger.pages.widgets import badged, cell, nothing_yet, picked, remembered, table_of, text, to_lineage, to_records
-from ledger.studies import framing, roc_corners, study_names, study_report
+from ledger.studies import StudyReport, framing, roc_corners, study_names, study_report
 
 _STATES = ("done", "unavailable", "missing")
 
@@ -21,9 +21,11 @@ def _controls(view: View, choice: Choice) -> list[Control]:
 def _panels(view: View, choice: Choice) -> list[Panel]:
     name = _controls(view, choice)[0].value
     if name is None:
-        command = None if "study" in view.types() else "ledger study register DB protocol.json"
+        command = None if "study" in view.types() else "ledger study register DB plan.yaml"
         return [Panel(title="Studies", empty=nothing_yet(view, "study", "studies"), command=command)]
     report = study_report(view, name, run=choice.run)
+    if report.kind == "evaluation":
+        return _evaluation_panels(report)
     runs = {str(each["run"]): f"Run {each['run']}" for each in report.runs}
     *groups, whole = report.progress
     trials = to_records("trial_result", {"study": name} | ({"run": report.run} if runs else {}))
@@ -52,15 +54,46 @@ def _panels(view: View, choice: Choice) -> list[Panel]:
         chart=progress_chart(bars),
         table=table_of(groups, whole, lambda _: trials),
     )
-    judged = [
-        [badged(gate.status), cell(gate.rule, protocol, text(gate.explanation)), cell(gate.kind)]
-        for gate in report.gates
-    ]
-    about = "A kill condition has passed when it is shown not to hold."
-    gates = Table(["Status", "Rule", "Kind"], judged, layout="listing", named_by=[1])
-    gated = Panel(title="Gates", about=about, table=gates)
+    gated = _gates(report, "A kill condition has passed when it is shown not to hold.")
     limits = [Panel(title="How to read it", notes=report.notes)] if report.notes else []
     return [heading, progress, *_curves(view, name, report.run, trials), gated, *limits]
+
+
+def _gates(report: StudyReport, about: str) -> Panel:
+    judged = [
+        [badged(gate.status), cell(gate.rule, to_lineage(report.id), text(gate.explanation)), cell(gate.kind)]
+        for gate in report.gates
+    ]
+    return Panel(
+        title="Gates", about=about, table=Table(["Status", "Rule", "Kind"], judged, layout="listing", named_by=[1])
+    )
+
+
+def _evaluation_panels(report: StudyReport) -> list[Panel]:
+    whole, plan = report.progress[-1], to_lineage(report.id)
+    heading = Panel(
+        title="Where it stands",
+        about=text(": ".join(filter(None, (report.study, report.objective)))),
+        figures={
+            "Status": badged(report.status, "synthetic" if report.synthetic else None),
+            "Verdict": badged(report.verdict),
+            "Planned results in": Cell(f"{whole['done']:,} of {whole['planned']:,}", plan),
+        },
+        notes=framing(report, status=False),
+        links={"The plan and its amendments": plan} if plan else {},
+    )
+    tests = Panel(
+        title="Tests",
+        about="The model minus the reference. All are adjusted together.",
+        table=table_of(report.cells, report.cells[0], lambda row: to_records("result", {"model": row["model"]})),
+    )
+    runs = Panel(title="Runs", empty="There is no result of a planned model and task yet.")
+    if report.runs:
+        table = table_of(report.runs, report.runs[0], lambda row: to_lineage(row["id"]))
+        runs = Panel(
+            title="Runs", about="Every run of a planned model and task, whether it counts or not.", table=table
+        )
+    return [heading, _gates(report, "The plan is confirmed only if every one has passed."), tests, runs]
 
 
 def _curves(view: View, study: str, run: int | None, trials: str) -> Iterator[Panel]:

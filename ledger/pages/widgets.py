@@ -20,9 +20,10 @@ MOST_OPTIONS = 500
 _LONGEST_TEXT = 300
 
 _TONES: dict[Tone, str] = {
-    "good": "current accepted passed graduated complete clean better active added",
-    "warn": "pending undetermined in-progress partially_scanned withheld changed correct amend supersede stale revised",
-    "bad": "rejected failed killed not-graduated flagged worse withdrawn retract void",
+    "good": "current accepted passed graduated confirmed complete clean better active added",
+    "warn": "pending undetermined in-progress partially_scanned withheld changed correct amend supersede stale revised "
+    "exploratory",
+    "bad": "rejected failed killed not-graduated not-confirmed flagged worse withdrawn retract void",
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 

@@ -12,7 +12,7 @@ from .options import StudyOptions as StudyOptions
 from .register import (
     amend_study as amend_study,
     checked_study as checked_study,
-    register_and_count as register_and_count,
+    register_and_describe as register_and_describe,
     register_study as register_study,
 )
 from .report import StudyReport as StudyReport, study_gates as study_gates, study_report as study_report

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ledger.core import View
 from ledger.errors import Conflict, Refused, listing
 from ledger.studies.evidence import StudyEvidence, gather, history, study_name
+from ledger.studies.kinds import is_evaluation, rules_of
 from ledger.studies.protocol import SchemeExpansion, parse_protocol
 from ledger.studies.records import Study
 from ledger.studies.review_questions import entry_aspect
@@ -17,8 +18,9 @@ def check_version(view: View, id: str) -> None:
     if event.operation == "retract":
         return
     study: Study = event.record
-    design = study.design()
     versions = [each for each in history(view, Study, study=[study.study]) if each.position < version.position]
+    if any(is_evaluation(each.record) != is_evaluation(study) for each in versions):
+        raise Refused(f"{study.study} was registered as another kind of study. Give this one another --name")
     if earlier := [each for each in versions if not each.void]:
         before = earlier[-1].record
         if event.operation != "amend":
@@ -28,11 +30,13 @@ def check_version(view: View, id: str) -> None:
             )
         if before.plan is not None and study.plan is None:
             raise Refused("plan: an analysis plan can be amended, but not removed")
-        if set(design.matrix.schemes) - set(before.design().matrix.schemes):
+        if not is_evaluation(study) and set(schemes := study.design().matrix.schemes) - set(
+            before.design().matrix.schemes
+        ):
             evidence = gather(view, study.study)
             evidence.versions = versions
-            _check_entry(view, evidence, design.matrix.schemes)
-    design.check()
+            _check_entry(view, evidence, schemes)
+    rules_of(study).check()
 
 
 def _check_entry(view: View, evidence: StudyEvidence, schemes: Sequence[str]) -> None:

@@ -1,18 +1,22 @@
 """Everything that a ledger holds on one study, as plain data. A report is a function of this alone."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from ledger.benchmarks import ever_arrived
 from ledger.bulk import collector_paused
 from ledger.core import View
 from ledger.errors import CheckFailed, Refused, suggestion
 from ledger.integrity import SignedIn
-from ledger.records import END_OF_TIME, Operation, Record, Review, record_time
+from ledger.records import END_OF_TIME, Event, Operation, Record, Review, record_time
 from ledger.store import Gone
 from ledger.studies.design import Design
+from ledger.studies.evaluation_evidence import Arrivals, Shelf, gather_arrivals
+from ledger.studies.kinds import is_evaluation
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 from ledger.studies.review_questions import Question
@@ -33,6 +37,11 @@ class Stored(Struct, Generic[R], frozen=True, omit_defaults=True, gc=False):
     reason: str | None = None
     void: bool = False
 
+    @classmethod
+    def of(cls, event: Event[R], *, void: bool) -> "Stored[R]":
+        how = event.operation, event.code, event.reason
+        return cls(event.position, event.recorded_at, event.actor, event.record, *how, void)
+
     @property
     def stands(self) -> bool:
         return not self.void and self.operation != "retract"
@@ -51,6 +60,14 @@ class StudyEvidence(Struct, kw_only=True):
     ratings: list[Stored[Rating]] = []
     reviews: list[Stored[Review]] = []
     signed_in: SignedIn = SignedIn()
+    # An evaluation has these in the place of manifests, results and ratings.
+    arrivals: Arrivals = field(default_factory=Arrivals)
+    shelf: Shelf = field(default_factory=lambda: Shelf(lambda _: None))
+
+    @property
+    def is_evaluation(self) -> bool:
+        return is_evaluation(self.current.record)
+
     # The originals that were erased or no longer match their digests.
     lost_texts: list[str] = []
     # Which of the review dates that the study has named have come.
@@ -63,6 +80,8 @@ class StudyEvidence(Struct, kw_only=True):
     @property
     def first_result(self) -> int:
         """The position of the first result in any run. A void one counts, since it was seen."""
+        if self.arrivals.results:
+            return max(self.arrivals.results[0].event.position, self.versions[0].position + 1)
         return self.results[0].position if self.results else END_OF_TIME
 
     def frozen(self, until: int = END_OF_TIME) -> Stored[Study]:
@@ -110,19 +129,7 @@ def standing(history: Iterable[Stored[R]]) -> list[Stored[R]]:
 
 def history(view: View, type: type[R], **key: Sequence[str | None]) -> list[Stored[R]]:
     """Every version that had arrived by the view's moment, of the facts whose key has one of these values."""
-    horizon = view.horizon
-    arrived = sorted(
-        (version.position, not horizon.knows(version))
-        for versions in view.state(type, key).histories
-        for version in versions
-        if version.position <= horizon.position and horizon.admission(version) <= horizon.as_of
-    )
-    events = view.events([position for position, _ in arrived], type)
-    return [
-        Stored(each.position, each.recorded_at, each.actor, each.record, each.operation, each.code, each.reason, void)
-        for each, (_, void) in zip(events, arrived, strict=True)
-        if all(getattr(each.record, field) in values for field, values in key.items())
-    ]
+    return [Stored.of(event, void=bool(version.voided_by)) for event, version in ever_arrived(view, type, **key)]
 
 
 def study_versions(view: View, **key: Sequence[str]) -> list[Stored[Study]]:
@@ -162,6 +169,8 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
         reviews=history(view, Review, subject=[version.record.id for version in versions]),
     )
     evidence.signed_in = SignedIn.of(view, (each.record for each in evidence.reviews))
+    if evidence.is_evaluation:
+        evidence.arrivals, evidence.shelf = gather_arrivals(view, name[0]), Shelf(partial(read_artifact, view))
     # Never the wall clock: one receipt always gives one answer.
     moment = view.horizon.as_of
     if moment == END_OF_TIME:
@@ -174,7 +183,7 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
 
 
 def review_dates(versions: Sequence[Stored[Study]]) -> list[str]:
-    hypotheses = (parse_protocol(version.record.protocol).prediction for version in versions)
+    hypotheses = (parse_protocol(version.record.protocol).prediction for version in versions if version.record.protocol)
     return sorted({hypothesis.review_date for hypothesis in hypotheses if hypothesis}, key=record_time)
 
 

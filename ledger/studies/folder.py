@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,14 @@ from msgspec import Struct
 from ledger.core import View, flat_row
 from ledger.errors import Refused, Unavailable, counted, located
 from ledger.integrity import SignedIn
+from ledger.projections import Row
 from ledger.records import Review
 from ledger.store import digest_of
+from ledger.studies.evaluation import Test
+from ledger.studies.evaluation_folder import CONTEXT, ITEMS, read_arrivals, write_arrivals
+from ledger.studies.evaluation_rows import RunRow
 from ledger.studies.evidence import Stored, StudyEvidence, gather, read_artifact
+from ledger.studies.kinds import rules_of
 from ledger.studies.protocol import converted
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 from ledger.studies.report import StudyReport, report_of
@@ -44,16 +49,26 @@ class _Index(Struct, frozen=True):
     signed_in: SignedIn = SignedIn()
 
 
+def _lists(*, is_evaluation: bool) -> dict[str, tuple[str, Any]]:
+    return {name: _LISTS[name] for name in ("versions", "reviews")} if is_evaluation else _LISTS
+
+
 def write_folder(view: View, out: Path, study: str | None, run: int | None, *, texts: bool) -> list[str]:
     """Write a study's evidence and report into a new folder, and give notes for the user."""
     evidence = gather(view, study, check_texts=True)
     report = report_of(evidence, run)
     out.mkdir(parents=True)
-    for name, (file_name, _) in _LISTS.items():
+    for name, (file_name, _) in _lists(is_evaluation=evidence.is_evaluation).items():
         (out / file_name).write_bytes("".join(f"{json_text(each)}\n" for each in getattr(evidence, name)).encode())
+    if evidence.is_evaluation:
+        write_arrivals(out, evidence.arrivals, evidence.shelf)
+        evidence.lost_texts = [digest for digest, content in evidence.shelf.asked.items() if content is None]
     index = _Index(report.study, report.run, evidence.lost_texts, evidence.dates_passed, evidence.signed_in)
     for file_name, text in {_INDEX: _json(index), **_derived_files(evidence, report)}.items():
         (out / file_name).write_bytes(text.encode())
+    if evidence.is_evaluation:
+        note = f"{ITEMS}/ has the counted runs' scores, labels and answers for each item, to test them again."
+        return [note] if evidence.shelf.asked else []
     if not texts:
         note = "Prompts, originals and attempts appear only as digests. --texts adds them."
         return [note] if evidence.results else []
@@ -72,18 +87,32 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
 
 def _derived_files(evidence: StudyEvidence, report: StudyReport) -> dict[str, str]:
     """The files that follow from the evidence, by name."""
-    table, current, manifest = io.StringIO(), evidence.current.record, evidence.manifest(report.run)
-    trials = Trials.of(evidence, report.run)
-    write_csv(table, TrialRow.__struct_fields__, (flat_row(trial_row(trials, each)) for each in trials.all.values()))
     figures = {name: value for name, value in msgspec.structs.asdict(report).items() if name != "receipt"}
+    own = _evaluation_files(report) if evidence.is_evaluation else _trial_files(evidence, report.run)
+    reports = {"report.json": _json(figures), "report.md": report_text(report, markdown=True)}
+    return {"plan.json": _json(evidence.current.record.plan), **own, **reports}
+
+
+def _evaluation_files(report: StudyReport) -> dict[str, str]:
     return {
-        "protocol.json": _json(current.protocol),
-        "plan.json": _json(current.plan),
-        "manifest.json": _json(manifest.record if manifest else None),
-        "trials.csv": table.getvalue(),
-        "report.json": _json(figures),
-        "report.md": report_text(report, markdown=True),
+        "tests.csv": _csv(Test.__struct_fields__, report.cells),
+        "runs.csv": _csv(RunRow.__struct_fields__, report.runs),
     }
+
+
+def _trial_files(evidence: StudyEvidence, run: int | None) -> dict[str, str]:
+    trials, manifest = Trials.of(evidence, run), evidence.manifest(run)
+    rows = (flat_row(trial_row(trials, each)) for each in trials.all.values())
+    return {
+        "protocol.json": _json(evidence.current.record.protocol),
+        "manifest.json": _json(manifest.record if manifest else None),
+        "trials.csv": _csv(TrialRow.__struct_fields__, rows),
+    }
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+    write_csv(table := io.StringIO(), columns, rows)
+    return table.getvalue()
 
 
 def _json(document: object) -> str:
@@ -95,7 +124,7 @@ def _read_folder(folder: Path) -> tuple[StudyEvidence, int | None]:
     with located(_INDEX):
         index = converted(parse_json(read_text(folder / _INDEX)), _Index)
     lists: dict[str, Any] = {}
-    for name, (file_name, shape) in _LISTS.items():
+    for name, (file_name, shape) in _lists(is_evaluation=(folder / CONTEXT).exists()).items():
         lists[name] = []
         with located(file_name):
             for number, line in json_lines(read_text(folder / file_name).split("\n")):
@@ -107,7 +136,9 @@ def _read_folder(folder: Path) -> tuple[StudyEvidence, int | None]:
         if all(version.void for version in evidence.versions):
             raise Refused("it holds no protocol")
         for version in evidence.versions:
-            version.record.design().check()
+            rules_of(version.record).check()
+    if evidence.is_evaluation:
+        evidence.arrivals, evidence.shelf = read_arrivals(folder, index.lost_texts)
     return evidence, index.run
 
 

@@ -8,15 +8,15 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger.errors import counted
-from ledger.studies.evidence import review_words
+from ledger.studies.evidence import StudyEvidence, review_words
 from ledger.studies.figures import SchemeFigures
 from ledger.studies.measures import COLLAPSES, Tally, Verdict, false_positives, tally
 from ledger.studies.review_questions import kill_aspect
 from ledger.studies.reviewers import Reviews
 from ledger.studies.trials import Trials
 
-GateKind = Literal["graduation", "kill", "check"]
-Decision = Literal["graduated", "not-graduated", "killed", "undetermined"]
+GateKind = Literal["graduation", "kill", "hypothesis", "review", "check"]
+Decision = Literal["graduated", "not-graduated", "killed", "confirmed", "not-confirmed", "exploratory", "undetermined"]
 _SEPARATE = "generation and evaluation corpora are separate"
 
 
@@ -102,20 +102,26 @@ def _kill(trials: Trials, number: int, condition: str) -> Gate:
 
 
 def _reviewed(trials: Trials, kind: GateKind, rule: str, aspect: str) -> Gate:
+    last = max((calls[-1].position for calls in trials.calls.values()), default=None)
+    return reviewed_gate(trials.evidence, kind, rule, aspect, last, is_complete=not trials.missing)
+
+
+def reviewed_gate(
+    evidence: StudyEvidence, kind: GateKind, rule: str, aspect: str, last_result: int | None, *, is_complete: bool
+) -> Gate:
     """A rejection always stands. An acceptance vouches only for results that the reviewer could have seen."""
-    reviews = Reviews(trials.evidence)
+    reviews = Reviews(evidence)
     review = reviews.deciding.get((kind, "", rule))
     if review is None:
-        command = f"ledger review DB {trials.evidence.current.record.id} --aspect {aspect}"
+        command = f"ledger review DB {evidence.current.record.id} --aspect {aspect}"
         signing = ", and the --key of a reviewer whom the plan names" if reviews.keys else ""
         return Gate(kind, rule, "undetermined", f"needs `{command}`, with --accept or --reject{signing}")
     words = review_words(review)
     if review.record.decision == "rejected":
         return Gate(kind, rule, "failed", words)
-    last = max((calls[-1].position for calls in trials.calls.values()), default=math.inf)
-    if review.position < last:
+    if last_result is None or review.position < last_result:
         return Gate(kind, rule, "undetermined", f"{words}, before the last result: review it again, with a new --note")
-    if trials.missing:
+    if not is_complete:
         return Gate(kind, rule, "undetermined", f"{words}, but the run is not complete")
     return Gate(kind, rule, "passed", words)
 

@@ -1,38 +1,44 @@
 """Registering a protocol, and amending it or its analysis plan from whole files."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ledger.core import Appended, Ledger
-from ledger.errors import BadUsage, Conflict, Refused, located
+from msgspec.structs import replace
+
+from ledger.core import Appended, Ledger, View
+from ledger.errors import BadUsage, Conflict, Refused, counted, located
 from ledger.options import anywhere
-from ledger.records import fields_of
-from ledger.studies.evidence import study_name, study_versions
+from ledger.studies.documents import Document, document_of
+from ledger.studies.evaluation import Evaluation
+from ledger.studies.evaluation_pins import with_pins
+from ledger.studies.evaluation_plan import is_evaluation_plan, parse_evaluation_plan
+from ledger.studies.evaluation_rows import cautions
+from ledger.studies.evidence import StudyEvidence, gather, study_name, study_versions
+from ledger.studies.kinds import is_evaluation
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Study
-from ledger.studies.status import Progress, StudyRow, list_studies, study_status
-from ledger.tables import parse_json, read_text
-
-Document = Mapping[str, Any] | str | os.PathLike[str]
+from ledger.studies.status import progress_by
+from ledger.studies.trials import Trials
 
 
-def document_of(given: Document) -> dict[str, Any]:
-    """A JSON object, given as itself or as the path of its file."""
-    if isinstance(given, Mapping):
-        return fields_of(given)
-    with located(str(given)):
-        document = parse_json(read_text(Path(given)))
-        if not isinstance(document, dict):
-            raise Refused("it must hold one JSON object")
-    return document
+def _place(given: Document, otherwise: str) -> str:
+    return otherwise if isinstance(given, Mapping) else str(given)
 
 
 def checked_study(protocol: Document, plan: Document | None, name: str | None) -> Study:
     """The study in these files, checked as far as needs no ledger, so that a bad file creates none."""
     document, plan_document = document_of(protocol), None if plan is None else document_of(plan)
-    with located("protocol" if isinstance(protocol, Mapping) else str(protocol)):
+    if is_evaluation_plan(document):
+        with located(_place(protocol, "plan")):
+            if plan is not None:
+                raise Refused("this is an evaluation's whole plan, so it takes no --plan")
+            own_name = parse_evaluation_plan(document).name
+            name = name or own_name or (None if isinstance(protocol, Mapping) else Path(protocol).stem)
+            if not name:
+                raise Refused("name: give the study one")
+            return Study(study=name, protocol={}, plan=document)
+    with located(_place(protocol, "protocol")):
         study = Study(study=name or parse_protocol(document).protocol_version, protocol=document, plan=plan_document)
         study.design().check()
     return study
@@ -42,35 +48,64 @@ def checked_study(protocol: Document, plan: Document | None, name: str | None) -
 def register_study(
     book: Ledger, protocol: Document, *, plan: Document | None = None, name: str | None = None, dry_run: bool = False
 ) -> Appended:
-    """Freeze a protocol under `name`, by default its `protocolVersion`. Registering it again changes nothing."""
+    """Freeze an evaluation's plan, or a protocol and its `plan`. Registering it again changes nothing.
+
+    By default the study goes by its `name` or `protocolVersion`, or else by the name of its file.
+    """
     study = checked_study(protocol, plan, name)
-    document, plan_document = study.protocol, study.plan
-    with book.transaction(dry_run=dry_run):
-        view = book.view()
-        held = study_versions(view, study=[study.study])
-        if not held:
-            return book.append(study, anew=True)
-        for each in held:
-            if each.record.protocol == document and plan_document in (None, each.record.plan):
-                return Appended.repeat(*view.events([each.position]))
-        if held[-1].record.protocol == document and held[-1].record.plan is None:
-            return amend_study(book, study.study, plan=plan_document)
-        raise Conflict(
-            f"{study.study} is registered with another protocol or plan. To change it, use `ledger study amend DB "
-            f"{study.study} --protocol FILE --plan FILE --code CODE --reason TEXT`. For a separate study, give --name"
-        )
+    with book.transaction(dry_run=dry_run), located(_place(protocol, study.study)):
+        return _register(book, study)
+
+
+def _register(book: Ledger, study: Study) -> Appended:
+    view = book.view()
+    held = study_versions(view, study=[study.study])
+    if not held:
+        return book.append(_pinned(view, study), anew=True)
+    for each in (each for each in held if each.record.protocol == study.protocol):
+        if _pinned(view, study, each.record).plan in (None, each.record.plan):
+            return Appended.repeat(*view.events([each.position]))
+    if held[-1].record.protocol == study.protocol and held[-1].record.plan is None:
+        return amend_study(book, study.study, plan=study.plan)
+    files = "--plan FILE" if is_evaluation(held[-1].record) else "--protocol FILE --plan FILE"
+    raise Conflict(
+        f"{study.study} is registered with another protocol or plan. To change it, use `ledger study amend DB "
+        f"{study.study} {files} --code CODE --reason TEXT`. For a separate study, give --name"
+    )
+
+
+def _pinned(view: View, study: Study, earlier: Study | None = None) -> Study:
+    if not is_evaluation(study):
+        return study
+    return replace(study, plan=with_pins(view, study.plan or {}, earlier and earlier.plan))
 
 
 @anywhere
-def register_and_count(
+def register_and_describe(
     book: Ledger, protocol: Document, plan: Document | None, name: str | None, *, dry_run: bool
-) -> tuple[Appended, StudyRow, Sequence[Progress]]:
-    """`register_study`, with the study's row and the trials that it plans of each kind, even for a dry run."""
+) -> tuple[Appended, list[str]]:
+    """`register_study`, with sentences that say what the study plans, even for a dry run."""
     given = checked_study(protocol, plan, name)
     with book.transaction(dry_run=dry_run):
-        appended = register_study(book, given.protocol, plan=given.plan, name=given.study)
-        view = book.view()
-        return appended, list_studies(view, where={"study": given.study})[0], study_status(view, given.study)[:-1]
+        with located(_place(protocol, given.study)):
+            appended = _register(book, given)
+        return appended, list(_described(gather(book.view(), given.study)))
+
+
+def _described(evidence: StudyEvidence) -> Iterator[str]:
+    study = evidence.current.record
+    if evidence.is_evaluation:
+        evaluation = Evaluation.of(evidence)
+        tests, results = counted(len(evaluation.choices), "test"), counted(len(evaluation.slots), "result")
+        yield f"{study.study} plans {tests} from {results}, at an alpha of {evaluation.plan.alpha:g} for them all:"
+        yield from (f"  {hypothesis.words}" for hypothesis in evaluation.plan.hypotheses)
+        yield from cautions(evaluation)
+        return
+    *kinds, whole = progress_by(Trials.of(evidence).all.values())
+    planned = ", ".join(f"{row.planned:,} {row.group['kind']}" for row in kinds)
+    yield f"{study.study} plans {counted(whole.planned, 'trial')}: {planned}."
+    if study.plan is None:
+        yield "It needs an analysis plan before it can run: register it again with --plan FILE."
 
 
 @anywhere
@@ -93,6 +128,11 @@ def amend_study(
     with book.transaction(dry_run=dry_run, create=False):
         view = book.view()
         last = study_versions(view, study=[study_name(view, study)])[-1]
+        if is_evaluation(last.record):
+            if protocol is not None or plan is None:
+                raise BadUsage(f"{last.record.study} is an evaluation, so it has only a --plan")
+            with located(_place(plan, "plan")):
+                changes["plan"] = with_pins(view, changes["plan"], last.record.plan)
         if last.stands and all(getattr(last.record, name) == document for name, document in changes.items()):
             return Appended.repeat(*view.events([last.position]))
         if last.record.plan is None and changes.get("protocol", last.record.protocol) == last.record.protocol:

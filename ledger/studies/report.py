@@ -1,7 +1,7 @@
 """A study's report: every figure, gate, amendment and excluded sample, from the evidence alone."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, structs
 
@@ -11,13 +11,16 @@ from ledger.options import takes
 from ledger.projections import Row
 from ledger.records import record_time
 from ledger.studies.blinded import ReviewSummary, review_summary
+from ledger.studies.evaluation import Evaluation
+from ledger.studies.evaluation_gates import evaluation_decision, evaluation_gates
+from ledger.studies.evaluation_rows import cautions, run_rows
 from ledger.studies.evidence import Stored, StudyEvidence, gather, review_dates
 from ledger.studies.figures import Figure, SchemeFigures, caveats
 from ledger.studies.gates import Decision, Gate, decision_of, gates_of
 from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
 from ledger.studies.options import StudyOptions
 from ledger.studies.reviewers import ReviewRow, Reviews
-from ledger.studies.status import Status, progress_by, status_of
+from ledger.studies.status import Status, evaluation_progress, evaluation_status, progress_by, status_of
 from ledger.studies.trials import Trials
 from ledger.tables import cell_text
 
@@ -50,10 +53,12 @@ class StudyReport(Struct, kw_only=True):
     """A study's figures, gates, verdict and amendments.
 
     `cells` has a row for each scheme and language, whose fields are named as the protocol names them.
+    An evaluation has its tests there, every run in `runs`, and in `notes` what must go with its verdict.
     """
 
     study: str
     id: str | None
+    kind: Literal["trials", "evaluation"] = "trials"
     status: Status
     verdict: Decision
     # Under the study as it stood at its first result. None unless it was amended after that.
@@ -61,11 +66,11 @@ class StudyReport(Struct, kw_only=True):
     synthetic: bool
     objective: str | None
     registered_at: str
-    claimed_created_at: str | None
-    run: int | None
-    claims_boundary: str | None
-    naming_rule: str | None
-    prediction: HypothesisVerdict | None
+    claimed_created_at: str | None = None
+    run: int | None = None
+    claims_boundary: str | None = None
+    naming_rule: str | None = None
+    prediction: HypothesisVerdict | None = None
     gates: list[Gate]
     progress: list[Row]
     runs: list[Row]
@@ -100,35 +105,86 @@ def study_report(view: View, options: StudyOptions) -> StudyReport:
         if come := [date for date in waiting if record_time(date) <= view.now()]:
             view, evidence.dates_passed = view.at(come[-1]), evidence.dates_passed + come
     report = report_of(evidence, options.run)
-    shown = {
-        part: selected(getattr(report, part), options.where, ("scheme", "language"), "a study's report")
-        for part in ("cells", "metrics", "excluded")
-    }
+    fields, parts = ("scheme", "language"), ["cells", "metrics", "excluded"]
+    if evidence.is_evaluation:
+        fields, parts = ("model", "task"), ["cells", "runs"]
+    shown = {part: selected(getattr(report, part), options.where, fields, "a study's report") for part in parts}
     return structs.replace(report, receipt=view.receipt, **shown)
 
 
 @takes(StudyOptions)
 def study_gates(view: View, options: StudyOptions) -> Answer[Gate]:
     """Each graduation threshold, kill condition and check, with the figures behind it."""
-    gates = gates_of(Trials.of(gather(view, options.study, check_texts=True), options.run))
+    evidence = gather(view, options.study, check_texts=True)
+    if evidence.is_evaluation:
+        gates = evaluation_gates(Evaluation.of(evidence, options.run), evidence)
+    else:
+        gates = gates_of(Trials.of(evidence, options.run))
     return Answer(selected(gates, options.where, Gate.__struct_fields__), view.receipt, columns=Gate.__struct_fields__)
 
 
 @collector_paused()
 def report_of(evidence: StudyEvidence, run: int | None) -> StudyReport:
+    return _evaluation_report(evidence, run) if evidence.is_evaluation else _trials_report(evidence, run)
+
+
+def _of_any_study(evidence: StudyEvidence) -> dict[str, Any]:
+    """The fields of a report that both kinds of study fill in alike."""
+    reviews = Reviews(evidence)
+    return {
+        "study": evidence.current.record.study,
+        "id": evidence.current.record.id,
+        "registered_at": evidence.versions[0].recorded_at,
+        "amendments": list(_amendments(evidence)),
+        "reviews": reviews.rows(),
+        "review_notes": reviews.notes(),
+    }
+
+
+def _evaluation_report(evidence: StudyEvidence, run: int | None) -> StudyReport:
+    evaluation = Evaluation.of(evidence, run)
+    gates, before = evaluation_gates(evaluation, evidence), None
+    if (frozen := evidence.frozen()) is not evidence.current and evidence.arrivals.results:
+        then = [*evidence.versions[: evidence.versions.index(frozen)], structs.replace(frozen, void=False)]
+        before = evaluation_decision(evaluation_gates(Evaluation(then, evidence.arrivals, evidence.shelf), evidence))
+    return StudyReport(
+        **_of_any_study(evidence),
+        kind="evaluation",
+        status=evaluation_status(evaluation),
+        verdict=evaluation_decision(gates),
+        verdict_before_amendments=before,
+        synthetic=evaluation.plan.synthetic,
+        objective=evaluation.plan.objective,
+        gates=gates,
+        progress=[flat_row(row) for row in evaluation_progress(evaluation.slots)],
+        runs=[flat_row(row) for row in run_rows(evaluation)],
+        revised_results=list(_revised_results(evaluation, evidence)),
+        cells=[flat_row(test) for test in evaluation.tests],
+        notes=list(cautions(evaluation)),
+    )
+
+
+def _revised_results(evaluation: Evaluation, evidence: StudyEvidence) -> Iterator[Change]:
+    for entry in evaluation.relevant:
+        for one in entry.revisions:
+            stored = Stored.of(one.event, void=bool(one.voided_by))
+            now = (
+                "withdrawn" if stored.operation == "retract" else cell_text(stored.record.value) or stored.record.state
+            )
+            yield _change(evidence, stored, f"{entry.result.label}: {cell_text(entry.result.value) or 'none'} → {now}")
+
+
+def _trials_report(evidence: StudyEvidence, run: int | None) -> StudyReport:
     trials = Trials.of(evidence, run)
     design, manifest, gates = trials.design, evidence.manifest(trials.run), gates_of(trials)
     revised = (each for each in evidence.results if each.void or each.operation != "record")
-    reviews = Reviews(evidence)
     report = StudyReport(
-        study=design.name,
-        id=evidence.current.record.id,
+        **_of_any_study(evidence),
         status=status_of(trials),
         verdict=decision_of(gates),
         verdict_before_amendments=_verdict_before_amendments(trials),
         synthetic=bool(manifest and manifest.record.synthetic),
         objective=design.protocol.objective,
-        registered_at=evidence.versions[0].recorded_at,
         claimed_created_at=design.protocol.created_at,
         run=trials.run,
         claims_boundary=design.protocol.claims_boundary,
@@ -137,10 +193,7 @@ def report_of(evidence: StudyEvidence, run: int | None) -> StudyReport:
         gates=gates,
         progress=[flat_row(row) for row in progress_by(trials.all.values())],
         runs=list(_runs(trials, gates)),
-        amendments=list(_amendments(evidence)),
         revised_results=[_change(evidence, each, f"run {each.record.run}: {each.record.trial}") for each in revised],
-        reviews=reviews.rows(),
-        review_notes=reviews.notes(),
     )
     if trials.started:
         for scheme in design.matrix.schemes:

@@ -51,6 +51,7 @@ def framing(report: StudyReport, *, status: bool = True) -> list[str]:
         f"Amendments: {len(report.amendments)}, of which {late} after the first result.",
         _before_amendments(report),
         *report.review_notes,
+        *(report.notes if report.kind == "evaluation" else ()),
         report.claims_boundary,
         report.naming_rule,
     ]
@@ -90,14 +91,15 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         f"Status: {report.status}. Verdict: {report.verdict}." + (f" This is run {report.run}." if report.run else ""),
         _before_amendments(report),
         *report.review_notes,
-        *(() if report.cells else report.notes),
+        *(() if report.cells and report.kind == "trials" else report.notes),
         f"Registered at {report.registered_at}.{claim}",
         report.objective,
     ]
     yield report.study, list(filter(None, opening)), ()
-    yield "Claims boundary", [report.claims_boundary or "The protocol states none."], ()
-    yield "Naming rule", [report.naming_rule or "The protocol states none."], ()
-    yield "Trials", [], report.progress
+    if report.kind == "trials":
+        yield "Claims boundary", [report.claims_boundary or "The protocol states none."], ()
+        yield "Naming rule", [report.naming_rule or "The protocol states none."], ()
+    yield "Trials" if report.kind == "trials" else "Planned results", [], report.progress
     shown = ("kind", "rule", "status", "explanation")
     yield "Gates", [], [{name: getattr(gate, name) for name in shown} for gate in report.gates]
     if prediction := report.prediction:
@@ -108,7 +110,7 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
     # As sentences, since one long change would stretch a whole table.
     yield "Amendments", list(map(_amendment, report.amendments)) or ["None."], ()
     optional: dict[str, Sequence[Any]] = {
-        "By scheme and language": report.cells,
+        "By scheme and language" if report.kind == "trials" else "Tests": report.cells,
         "Primary metrics": report.metrics,
         "Blinded review": [report.blinded_review] if report.blinded_review else [],
         "Reviews": report.reviews,
@@ -117,6 +119,12 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         "Excluded samples": report.excluded,
     }
     for title, items in optional.items():
-        notes = report.notes if title == "Primary metrics" and report.cells else []
+        notes = report.notes if title == "Primary metrics" and report.cells and report.kind == "trials" else []
         if items or notes:
-            yield title, notes, items
+            yield title, notes, _without_empty_columns(items) if report.kind == "evaluation" else items
+
+
+def _without_empty_columns(items: Sequence[Any]) -> list[Row]:
+    rows = list(map(flat_row, items))
+    filled = {name for row in rows for name, value in row.items() if value is not None}
+    return [{name: value for name, value in row.items() if name in filled} for row in rows]

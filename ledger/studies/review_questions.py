@@ -1,7 +1,7 @@
 """The questions about a study that take judgement, each named by a review's `aspect`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ledger.errors import Refused
 from ledger.studies.protocol import Protocol
@@ -13,6 +13,10 @@ Question = tuple[str, str, str]
 
 def kill_aspect(number: int) -> str:
     return f"kill-{number}"
+
+
+def review_aspect(number: int) -> str:
+    return f"review-{number}"
 
 
 def entry_aspect(scheme: str, number: int) -> str:
@@ -47,3 +51,11 @@ class Questions:
                 "aspect: say with --aspect what this review settles. No review settles what the ledger measures. "
                 + ("Use one of:\n  " + "\n  ".join(choices) if choices else "Nothing in this study takes judgement")
             )
+
+
+class Statements(Questions):
+    """What an evaluation's plan asks a reviewer to accept."""
+
+    def __init__(self, statements: Sequence[str]) -> None:
+        self._requirements = ()
+        self._by_aspect = {review_aspect(number): ("review", "", words) for number, words in enumerate(statements, 1)}

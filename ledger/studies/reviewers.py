@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from ledger.errors import Refused, counted, listing, located
 from ledger.integrity import PublicKey, Signatory, parse_public_key, signatory
-from ledger.records import Review
+from ledger.records import END_OF_TIME, Review
+from ledger.studies.kinds import rules_of
 from ledger.studies.records import Study
 from ledger.studies.review_questions import Question
 
@@ -71,7 +72,7 @@ class Reviews:
         evidence = self._evidence
         before = [each for each in evidence.versions if each.position < evidence.first_result]
         # Voiding the version that named them, once results are in, does not dismiss them.
-        at_first_result = before[-1:] if evidence.results else []
+        at_first_result = before[-1:] if evidence.first_result != END_OF_TIME else []
         versions = [*at_first_result, evidence.frozen(), *evidence.versions[len(before) :]]
         return next(filter(None, (named_keys(each.record) for each in versions)), [])
 
@@ -101,7 +102,7 @@ class Reviews:
         evidence = self._evidence
         studies = {version.record.id: version.record for version in evidence.versions}
         reviews = [each for each in evidence.reviews if each.record.subject in studies]
-        questions = {id: studies[id].design().questions for id in {each.record.subject for each in reviews}}
+        questions = {id: rules_of(studies[id]).questions for id in {each.record.subject for each in reviews}}
         retracted = {_fact(each): each.position for each in reviews if each.operation == "retract" and not each.void}
         for stored in reviews:
             if stored.operation == "retract":

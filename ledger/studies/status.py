@@ -1,16 +1,20 @@
 """How far a study has come: its counts, and each planned trial."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, get_args
 
 from msgspec import Struct
 
 from ledger.asof import WhereOptions, check_fields, conditions_of, matches
+from ledger.benchmarks import grouped
 from ledger.core import Answer, View, flat_row, selected
 from ledger.errors import Refused
 from ledger.options import Names, Options, about, takes
-from ledger.studies.evidence import gather, read_artifact, study_names
+from ledger.studies.evaluation import Evaluation
+from ledger.studies.evaluation_choice import Slot
+from ledger.studies.evaluation_rows import RunRow, cautions, run_rows
+from ledger.studies.evidence import StudyEvidence, gather, read_artifact, study_names
 from ledger.studies.matrix import Kind
 from ledger.studies.options import StudyOptions
 from ledger.studies.trials import JudgedTrial, Trials, TrialState
@@ -79,6 +83,32 @@ def status_of(trials: Trials) -> Status:
     return "in-progress" if trials.missing else "complete"
 
 
+def evaluation_status(evaluation: Evaluation) -> Status:
+    if not evaluation.version.stands:
+        return "withdrawn"
+    if not evaluation.relevant:
+        return "preregistered-not-yet-run"
+    return "complete" if all(slot.counted for slot in evaluation.slots) else "in-progress"
+
+
+def evaluation_progress(slots: list[Slot], by: Sequence[str] = ("task",)) -> list[Progress]:
+    """As `progress_by`, of planned results. One is unavailable if it has runs, of which none counts."""
+    groups = grouped(slots if by else (), lambda slot: tuple(_slot_row(slot)[name] for name in by))
+    rows = []
+    for values, own in (*groups.items(), (("all",) * len(by), slots)):
+        done = sum(slot.counted is not None for slot in own)
+        causes = Counter(next(iter(slot.passed_over.values())) for slot in own if slot.passed_over and not slot.counted)
+        group: dict[str, str | None] = dict(zip(by, values, strict=True))
+        rows.append(
+            Progress(group, len(own), done, causes.total(), len(own) - done - causes.total(), dict(causes) or None)
+        )
+    return rows
+
+
+def _slot_row(slot: Slot) -> dict[str, str]:
+    return {"kind": "result", "model": slot.model, "task": slot.member.task}
+
+
 def _progress(trials: list[JudgedTrial], group: dict[str, str | None]) -> Progress:
     states = Counter(judged.state for judged in trials)
     causes = Counter(str(each.result.cause or "partial") for each in trials if each.result and each.state != "done")
@@ -97,23 +127,38 @@ def progress_by(trials: Iterable[JudgedTrial], by: Iterable[str] = ("kind",)) ->
 
 
 class StatusOptions(StudyOptions, frozen=True, kw_only=True):
-    by: Annotated[Names, about("Count by any of kind, scheme, language and attack.", "FIELD,…")] = ("kind",)
+    by: Annotated[
+        Names,
+        about("Count by any of kind, scheme, language and attack, or an evaluation by model and task.", "FIELD,…"),
+    ] = ("kind",)
 
 
 @takes(StatusOptions)
 def study_status(view: View, options: StatusOptions) -> Answer[Progress]:
     """Count a study's planned, done, unavailable and missing trials."""
     by, conditions = list(options.by), conditions_of(options.where)
+    evidence = gather(view, options.study)
+    if evidence.is_evaluation:
+        check_fields((*by, *conditions), ("kind", "model", "task"), "an evaluation's status")
+        evaluation = Evaluation.of(evidence, options.run)
+        slots = [slot for slot in evaluation.slots if matches(_slot_row(slot), conditions)]
+        rows = evaluation_progress(slots, ("model", "task") if by == ["kind"] else by)
+        return Answer(rows, view.receipt, _evaluation_heading(evaluation))
     check_fields((*by, *conditions), _GROUPS, "a study's status")
-    trials = Trials.of(gather(view, options.study), options.run)
+    trials = Trials.of(evidence, options.run)
     chosen = (each for each in trials.all.values() if not conditions or matches(flat_row(each.trial), conditions))
     return Answer(progress_by(chosen, by), view.receipt, [_heading(trials)])
 
 
 @takes(StudyOptions)
-def study_trials(view: View, options: StudyOptions) -> Answer[TrialRow]:
-    """Every planned trial with what became of it, the excluded and the missing too."""
-    trials = Trials.of(gather(view, options.study), options.run)
+def study_trials(view: View, options: StudyOptions) -> Answer[TrialRow] | Answer[RunRow]:
+    """Every planned trial with what became of it, the excluded and the missing too. Of an evaluation, every run."""
+    evidence = gather(view, options.study)
+    if evidence.is_evaluation:
+        evaluation, fields = Evaluation.of(evidence, options.run), RunRow.__struct_fields__
+        runs = selected(run_rows(evaluation), options.where, fields)
+        return Answer(runs, view.receipt, _evaluation_heading(evaluation), fields)
+    trials = Trials.of(evidence, options.run)
     rows, columns = (trial_row(trials, each) for each in trials.all.values()), TrialRow.__struct_fields__
     return Answer(selected(rows, options.where, columns), view.receipt, [_heading(trials)], columns)
 
@@ -168,14 +213,25 @@ def trial_row(trials: Trials, judged: JudgedTrial) -> TrialRow:
 @takes(WhereOptions)
 def list_studies(view: View, options: WhereOptions) -> Answer[StudyRow]:
     """Every study that was registered, the withdrawn too."""
-    rows, columns = [], StudyRow.__struct_fields__
-    for name in study_names(view):
-        evidence = gather(view, name)
-        trials, registered_at = Trials.of(evidence), evidence.versions[0].recorded_at
-        id, status, runs = evidence.current.record.id, status_of(trials), len(evidence.manifests)
-        planned, has_plan = len(trials.all), trials.design.has_plan
-        rows.append(StudyRow(name, id, registered_at, status, has_plan, runs, planned, trials.missing))
+    rows, columns = (_study_row(gather(view, name)) for name in study_names(view)), StudyRow.__struct_fields__
     return Answer(selected(rows, options.where, columns), view.receipt, columns=columns)
+
+
+def _study_row(evidence: StudyEvidence) -> StudyRow:
+    if evidence.is_evaluation:
+        evaluation = Evaluation.of(evidence)
+        status, runs = evaluation_status(evaluation), len({row.run or row.id for row in run_rows(evaluation)})
+        planned, missing = len(evaluation.slots), sum(not slot.counted for slot in evaluation.slots)
+    else:
+        trials = Trials.of(evidence)
+        status, runs, planned, missing = status_of(trials), len(evidence.manifests), len(trials.all), trials.missing
+    study, registered_at = evidence.current.record, evidence.versions[0].recorded_at
+    return StudyRow(study.study, study.id, registered_at, status, study.plan is not None, runs, planned, missing)
+
+
+def _evaluation_heading(evaluation: Evaluation) -> list[str]:
+    study = evaluation.version.record
+    return [f"{study.study} ({study.id}): {evaluation_status(evaluation)}.", *cautions(evaluation)]
 
 
 def _heading(trials: Trials) -> str:

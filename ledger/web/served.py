@@ -43,7 +43,7 @@ WRITES = (
     Served("ledger.benchmarks:record_contrasts", "write"),
     Served("ledger.benchmarks:set_direction", "write"),
     Served("ledger.studies:register_study", "write", creates=True),
-    Served("ledger.studies:register_and_count", "write", creates=True),
+    Served("ledger.studies:register_and_describe", "write", creates=True),
     Served("ledger.studies:amend_study", "write"),
     Served("ledger.studies:rate_sample", "write"),
 )

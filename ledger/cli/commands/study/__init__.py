@@ -4,7 +4,7 @@ from ledger.cli.lazy_group import LazyGroup
 
 _SECTIONS = {
     "Writes": {
-        "register": ("writes", "Freeze a protocol and its analysis plan."),
+        "register": ("writes", "Freeze an evaluation's plan, or a protocol of trials."),
         "amend": ("writes", "Amend a study from whole files, or attach its plan."),
         "run": ("writes", "Call a command for each trial that has no result."),
         "import": ("writes", "Import results that were made elsewhere."),

@@ -33,7 +33,7 @@ def status_command(view: View, output: Output, **options: Any) -> None:
 
 @read_command(study_trials)
 def trials_command(view: View, output: Output, **options: Any) -> None:
-    """List every planned trial and what became of it.
+    """List every planned trial and what became of it. Of an evaluation, list every run and whether it counts.
 
     \b
     Example:

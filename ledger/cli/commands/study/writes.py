@@ -15,7 +15,7 @@ from ledger.errors import counted
 from ledger.studies import StudyOptions
 from ledger.tables import TableOptions
 
-plan_option = click.option("--plan", type=PATH, help="The analysis plan, as a JSON file.")
+plan_option = click.option("--plan", type=PATH, help="The plan, as a JSON or YAML file.")
 run_option = with_options(StudyOptions, beside=("study", "where"))
 manifest_options = stacked(
     click.option("--manifest", type=PATH, help="A JSON file of configuration, keys, prompts, seeds and versions."),
@@ -27,24 +27,22 @@ table_options = with_options(TableOptions)
 @write_command
 @click.argument("file", type=PATH)
 @plan_option
-@click.option("--name", help="What to call the study.  [default: its protocolVersion]")
+@click.option("--name", help="What to call the study.  [default: its name or protocolVersion, or the file's name]")
 def register_command(
     book: Ledger, file: Path, plan: Path | None, name: str | None, dry_run: bool, output: Output
 ) -> None:
-    """Freeze the protocol in FILE, at the ledger's time, after checking its declared totals.
+    """Freeze an evaluation's plan, or a protocol of trials, at the ledger's time. FILE is JSON or YAML.
 
     The ledger is created if it is missing.
 
     \b
     Example:
+      ledger study register evals.db plan.yaml
       ledger study register evals.db protocol.json --plan plan.json
     """
-    appended, study, kinds = studies.register_and_count(book, file, plan, name, dry_run=dry_run)
+    appended, sentences = studies.register_and_describe(book, file, plan, name, dry_run=dry_run)
     output.appended([appended], dry_run)
-    planned = ", ".join(f"{row.planned:,} {row.group['kind']}" for row in kinds)
-    say(f"{study.study} plans {counted(study.planned, 'trial')}: {planned}.")
-    if not study.has_plan:
-        say("It needs an analysis plan before it can run: register it again with --plan FILE.")
+    say(*sentences)
 
 
 @write_command
