@@ -56,13 +56,18 @@ class Names:
 
     def selects(self, name: str, one: Variant) -> bool:
         """Whether a name or label selects any of a variant's names."""
+        return any(is_called(name, each) for each in self.of(one))
+
+    def of(self, one: Variant) -> set[Variant]:
+        """All of a variant's names."""
         if one not in self._found:
-            reached, waiting = set(), {one}
+            reached: set[Variant] = set()
+            waiting = {one}
             while waiting:
                 reached |= waiting
                 waiting = {other for each in waiting for other in self._next_to(each)} - reached
             self._found[one] = reached
-        return any(is_called(name, each) for each in self._found[one])
+        return self._found[one]
 
     def _next_to(self, one: Variant) -> Iterable[Variant]:
         for alias in self._aliases.get(one.model, ()):

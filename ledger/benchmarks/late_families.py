@@ -11,7 +11,7 @@ from ledger.benchmarks.contamination import Scans
 from ledger.benchmarks.contrasts import contrasts_of, with_settings
 from ledger.benchmarks.matchups import Matchups
 from ledger.benchmarks.models import Models
-from ledger.benchmarks.records import Alias, Contrast, Family, Member
+from ledger.benchmarks.records import Alias, Contrast, Family, Member, Suite
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.variants import Variant
 from ledger.core import View
@@ -24,7 +24,11 @@ def late_members(view: View, families: Collection[Family]) -> dict[str, list[Mem
     """By family, the members of which either model had a result on the task already, whatever became of it."""
     if not families:
         return {}
-    tasks = {member.task for family in families for member in family.members}
+    # A member's task can be a suite, which stands for every task that it ever had.
+    parts = {member.task: {member.task} for family in families for member in family.members}
+    for event, _ in ever_arrived(view, Suite, suite=set(parts)):
+        parts[event.record.suite].update(one.task for one in event.record.tasks)
+    tasks = {task for own in parts.values() for task in own}
     arrived = (event for event, _ in ever_arrived(view, Result, task=tasks) if not event.record.is_placeholder)
     by_task = grouped(arrived, attrgetter("record.task"))
     names = Names(event.record for event, _ in ever_arrived(view, Alias))
@@ -33,7 +37,8 @@ def late_members(view: View, families: Collection[Family]) -> dict[str, list[Mem
         return any(
             (event.position < declared.position or is_dated_before(own_time(event.record), declared.recorded_at))
             and any(names.selects(name, Variant.of(event.record)) for name in (member.model, member.model_ref))
-            for event in by_task.get(member.task, ())
+            for task in parts[member.task]
+            for event in by_task.get(task, ())
         )
 
     return {one.family: [pair[0] for pair in _declarations(view, one).items() if is_late(*pair)] for one in families}

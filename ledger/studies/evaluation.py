@@ -96,7 +96,9 @@ class Evaluation:
 
     @cached_property
     def tests(self) -> list[Test]:
-        return self.tested(self.choices, lambda entry: entry.event)
+        """None passes in an exploratory plan."""
+        tests = self.tested(self.choices, lambda entry: entry.event)
+        return [replace(one, status="undetermined") if self.prior and one.status == "passed" else one for one in tests]
 
     def tested(self, choices: Sequence[Choice], version: Callable[[Entry], Event[Result]]) -> list[Test]:
         """The tests of these runs, each in the given version. All of the plan's are one family."""

@@ -93,12 +93,13 @@ def gather_arrivals(view: View, study: str) -> Arrivals:
     variants = {Variant.of(one.event.record) for one in results}
     wanted = {one for one in variants if any(names.selects(model, one) for model in models)}
     results = [one for one in results if Variant.of(one.event.record) in wanted]
+    in_use = {other.model for one in wanted for other in names.of(one)}
     ids = {one.event.id for one in results}
     voids = {one.event.id: view.events([one.voided_by])[0] for one in own if one.voided_by}
     return Arrivals(
         results=results,
         repeats=[one for one in _arrived(view, Repeat) if ids.intersection(one.event.record.depends_on)],
-        aliases=aliases,
+        aliases=[one for one in aliases if one.event.record.model in in_use],
         fixes=_arrived(view, Fix, task=tasks | subtasks),
         voids={id: Moment(event.position, event.recorded_at) for id, event in voids.items()},
         other_models=sorted({full_label(one) for one in variants - wanted}),

@@ -20,8 +20,8 @@ _NAMES = "no result was picked by renaming it"
 
 def evaluation_gates(evaluation: Evaluation, evidence: StudyEvidence) -> list[Gate]:
     tests = grouped(evaluation.tests, attrgetter("hypothesis"))
-    gates = [_hypothesis(one.words, tests[at]) for at, one in enumerate(evaluation.plan.hypotheses, 1)]
-    gates += [_came_first(evaluation), *_checks(evaluation)]
+    gates = [_hypothesis(evaluation, one.words, tests[at]) for at, one in enumerate(evaluation.plan.hypotheses, 1)]
+    gates += [_came_first(evaluation), *(() if evaluation.prior else _checks(evaluation))]
     last = max((entry.event.position for entry in evaluation.counted), default=None)
     is_complete = all(slot.counted for slot in evaluation.slots)
     for number, statement in enumerate(evaluation.plan.reviews, 1):
@@ -39,19 +39,21 @@ def evaluation_decision(gates: Sequence[Gate]) -> Decision:
     return "not-confirmed" if "failed" in statuses else "confirmed" if statuses == {"passed"} else "undetermined"
 
 
-def _hypothesis(words: str, tests: list[Test]) -> Gate:
+def _hypothesis(evaluation: Evaluation, words: str, tests: list[Test]) -> Gate:
     """It holds only if it does on each of its tasks."""
     outcome, held = outcome_of(tests), [test for test in tests if test.status == "passed"]
     status: Verdict = "passed" if outcome == "confirmed" else "failed" if outcome == "not-confirmed" else "undetermined"
     told = [_in_words(test) for test in [test for test in tests if test not in held] or held]
-    return Gate("hypothesis", words, status, listing(told, 3, "; "), count=len(held), total=len(tests))
+    explanation = "exploratory: " * bool(evaluation.prior) + listing(told, 3, "; ")
+    if any(test.p_holm is not None for test in tests):
+        explanation += f"; alpha is {evaluation.plan.alpha:g}"
+    return Gate("hypothesis", words, status, explanation, None, evaluation.plan.alpha, len(held), len(tests))
 
 
 def _in_words(test: Test) -> str:
     if test.cause:
         return f"{test.task}: {test.cause}"
-    words = f"{test.task} {test.metric}: {test.delta:+.4g}, p = {test.p_holm:.3g} after Holm"
-    return words + " so far" * (test.status == "undetermined")
+    return f"{test.task} {test.metric}: {test.delta:+.4g}, p = {test.p_holm:.3g} after Holm"
 
 
 def _came_first(evaluation: Evaluation) -> Gate:
