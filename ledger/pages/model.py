@@ -1,15 +1,17 @@
 """What a page is made of."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Annotated, Literal
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Annotated, Literal, Protocol, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ledger.asof import Conditions, parse_where
 from ledger.behaviour import BehaviourOptions
 from ledger.benchmarks import CompareOptions
 from ledger.core import DiffOptions, LineageOptions, View
-from ledger.options import about
+from ledger.options import about, comma_list
 from ledger.pages.charts.style import Spec
 from ledger.records import Count
 from ledger.scoring import RankingOptions
@@ -84,6 +86,26 @@ class Control(Struct, frozen=True):
     options: Mapping[str, str] | None = None
 
 
+class Noted(Protocol):
+    """Any answer of the library. If it is a sequence, its rows may have `flags`."""
+
+    @property
+    def notes(self) -> Sequence[str]: ...
+
+
+def flag_badges(flags: str | None) -> list[Badge]:
+    """A row's flags, for the cell that they qualify."""
+    words = (flag.replace("_", " ").replace(":", " ") for flag in comma_list(flags))
+    # This one says how an interval was made, and warns of nothing.
+    return [Badge(word, "plain" if word == "from stderr" else "warn") for word in words]
+
+
+def _flags_in(answer: Noted) -> Iterator[str]:
+    for row in answer if isinstance(answer, Sequence) else ():
+        flags = row.get("flags") if isinstance(row, dict) else getattr(row, "flags", None)
+        yield from (badge.text for badge in flag_badges(flags))
+
+
 class Panel(Struct, frozen=True, kw_only=True):
     """A panel with a chart has its figures in `table` too, for those who do not use a mouse or a screen."""
 
@@ -103,6 +125,19 @@ class Panel(Struct, frozen=True, kw_only=True):
     half: bool = False
     # The least width at which its chart can be read.
     least_width: int = 0
+
+    def showing(self, *answers: Noted) -> Self:
+        """The panel with all that the library says of the answers that it draws. Every panel ends with this.
+
+        Their notes come before its own. A flag that is not in plain sight, as a cell's badge, gets a note.
+        """
+        rows = self.table.rows if self.table and not self.chart else ()
+        in_sight = {badge.text for row in (*rows, self.figures.values()) for cell in row for badge in cell.badges}
+        unseen = Counter(flag for answer in answers for flag in _flags_in(answer) if flag not in in_sight)
+        counts = ", ".join(f"{flag} ({count:,})" for flag, count in unseen.items())
+        notes = [note for answer in answers for note in answer.notes]
+        notes += [f"Flags, with the number of rows that have each: {counts}."] if unseen else []
+        return replace(self, notes=list(dict.fromkeys((*notes, *self.notes))))
 
 
 Build = Callable[[View, Choice], Iterable[Panel]]

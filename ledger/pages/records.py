@@ -24,7 +24,7 @@ def _records(view: View, choice: Choice) -> Iterator[Panel]:
         return
     found = state_slice(view, type, choice.conditions, choice.offset, _ROWS)
     if not found.rows:
-        yield Panel(title=type, empty=nothing_yet(view, type, f"{type} records"), notes=found.notes)
+        yield Panel(title=type, empty=nothing_yet(view, type, f"{type} records")).showing(found)
         return
     hidden = {*PROVENANCE, *view.layout(type).record_class.detail_fields} - {"available_at", "basis"}
     columns = [name for name in found.columns if name not in hidden]
@@ -40,7 +40,7 @@ def _records(view: View, choice: Choice) -> Iterator[Panel]:
     to_page = partial(link, "records", type=type, where=choice.where)
     links = {name: to_page(offset=start) for name, start in starts.items() if start is not None}
     shown = f"Facts {choice.offset + 1:,} to {choice.offset + len(found.rows):,} of {found.total:,}."
-    yield Panel(title=type, about=f"{shown} An id leads to its lineage.", table=table, notes=found.notes, links=links)
+    yield Panel(title=type, about=f"{shown} An id leads to its lineage.", table=table, links=links).showing(found)
 
 
 PAGE = Page(

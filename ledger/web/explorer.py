@@ -74,7 +74,7 @@ class Explorer:
             "holdings": overview.holdings,
             "recent": overview.recent,
         }
-        self._pages = {
+        self.pages = {
             "": Page(title="Overview", parts=parts, slow={"verification": "half", "stale": "half"}),
             **EVIDENCE,
             "changes": changes.PAGE,
@@ -84,7 +84,7 @@ class Explorer:
 
     def routes(self) -> list[BaseRoute]:
         return [
-            *(Route(f"/{address}", partial(self._page, address)) for address in self._pages),
+            *(Route(f"/{address}", partial(self._page, address)) for address in self.pages),
             Route("/vega.js", _chart_library),
             Route("/panels.css", lambda _: Response(_template("panels.css").render(), media_type="text/css")),
             Mount("/static", StaticFiles(packages=[(__package__, "static")])),
@@ -100,7 +100,7 @@ class Explorer:
 
     def _page(self, address: str, request: Request) -> Response:
         """With `part`, only that part's panels."""
-        page, given = self._pages[address], gathered(pair for pair in request.query_params.multi_items() if pair[1])
+        page, given = self.pages[address], gathered(pair for pair in request.query_params.multi_items() if pair[1])
         part, *more_parts = given.pop("part", [""])
         viewing = {name: given.pop(name) for name in parameters_of(ViewOptions) if name in given}
         where = given.pop("where", [])
@@ -127,7 +127,7 @@ class Explorer:
             "filters": {each: f"{address}?{urlencode(rest, doseq=True)}" for each, rest in without.items()},
             "trust": {name: name in view.receipt.trust for name in WEAKNESSES},
         }
-        shown.update(name=self._books.path.name, pages=self._pages, address=address, page=page, sliders=sliders)
+        shown.update(name=self._books.path.name, pages=self.pages, address=address, page=page, sliders=sliders)
         return HTMLResponse(_template("explorer.html").render(shown, failure=failure, library=VERSION), status)
 
 
