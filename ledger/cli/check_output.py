@@ -30,6 +30,18 @@ timestamp_options = stacked(
     click.option("--timestamp", metavar="URL", help="Get a token from this RFC 3161 authority, and keep it."),
     tsa_cert_option,
 )
+witness_key_option = click.option(
+    "--witness-key",
+    multiple=True,
+    metavar="FILE|KEY",
+    help="A witness's public key, or a file with one on each line, to check its cosignature. Repeatable.",
+)
+quorum_options = stacked(
+    witness_key_option,
+    click.option(
+        "--quorum", type=int, metavar="N", help="How many of those witnesses must have cosigned.  [default: all]"
+    ),
+)
 document_options = stacked(click.option("-o", "--output", "out", type=PATH, help="Write to a file."), force_option)
 
 

@@ -1,8 +1,22 @@
-from . import keys as keys
-from .checkpoints import Checkpoints as Checkpoints, checkpoint as checkpoint
-from .keys import Keys as Keys, keygen as keygen
+from . import keys as keys, merkle as merkle
+from .checkpoints import (
+    Checkpoints as Checkpoints,
+    checkpoint as checkpoint,
+    checkpoint_list as checkpoint_list,
+    level_of as level_of,
+    origin_named as origin_named,
+)
+from .cosignatures import Quorum as Quorum, witnessed_notes as witnessed_notes
+from .keys import (
+    Keys as Keys,
+    WitnessKeys as WitnessKeys,
+    keygen as keygen,
+    public_keys as public_keys,
+    quorum_of as quorum_of,
+)
 from .proof_text import Checkpoint as Checkpoint, InclusionProof as InclusionProof, parse_proof as parse_proof
 from .prove import (
+    LIMITS as LIMITS,
     Checked as Checked,
     PathLike as PathLike,
     Proof as Proof,
@@ -10,6 +24,7 @@ from .prove import (
     check_proof as check_proof,
     prove as prove,
     prove_consistency as prove_consistency,
+    read_statement as read_statement,
 )
 from .review_signatures import (
     Signatory as Signatory,

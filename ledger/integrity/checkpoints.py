@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Literal
 
 from ledger.core import Ledger, LedgerFile
-from ledger.errors import CheckFailed, Conflict, located
-from ledger.integrity import attestations, keys
+from ledger.errors import BadUsage, CheckFailed, Conflict, located
+from ledger.integrity import attestations, keys, witnesses
 from ledger.integrity.proof_text import Checkpoint, is_proof, parse_proof
 from ledger.integrity.timestamps import Certificates, authority_at
 from ledger.integrity.tree import Tree
@@ -27,16 +28,27 @@ def checkpoint(
     key: str | os.PathLike[str] | None = None,
     timestamp: str | None = None,
     tsa_cert: Certificates = None,
+    witness: str | Iterable[str] | None = None,
+    witness_key: keys.WitnessKeys = None,
 ) -> Checkpoint:
     """The log as it stands, from its verified events. With a private key's file, signed.
 
     A key signs only what extends the last checkpoint that it signed, so it serves one ledger.
     `timestamp` is the address of an RFC 3161 authority. Its token joins the checkpoint and is kept in the ledger,
     and with `tsa_cert` only if that certificate verifies it.
+    `witness` is the address of a C2SP witness, or several. Their cosignatures join it and are kept likewise, and with
+    `witness_key` only those that these keys verify.
     """
     authority = authority_at(timestamp, tsa_cert)
-    made = verified_checkpoint(book._file, key)
-    return made if authority is None else attestations.stamp(book, made, authority)
+    urls, trusted = witnesses.addresses(book, witness), keys.quorum_of(witness_key)
+    if urls and key is None:
+        raise BadUsage("a witness cosigns only what the log's own key has signed: give --key too")
+    if trusted and not urls:
+        raise BadUsage("here --witness-key checks a new cosignature: give --witness URL too")
+    # Without the last attestations, so that witnesses who are asked at different times cosign the same checkpoint.
+    made = verified_checkpoint(book._file, key, attestations.last_of_substance(book.view()) if urls else None)
+    stamped = made if authority is None else attestations.stamp(book, made, authority)
+    return stamped.with_lines(witnesses.cosigned(book, made, urls, trusted).note.signatures)
 
 
 def verified_checkpoint(file: LedgerFile, key: str | os.PathLike[str] | None, size: int | None = None) -> Checkpoint:
@@ -60,7 +72,12 @@ def verified_checkpoint(file: LedgerFile, key: str | os.PathLike[str] | None, si
 
 
 def origin_of(file: LedgerFile) -> str:
-    return f"evidence-ledger/{file.index.identity.id}"
+    return origin_named(file.index.identity.id)
+
+
+def origin_named(ledger_id: str) -> str:
+    """The first line of that ledger's checkpoints."""
+    return f"evidence-ledger/{ledger_id}"
 
 
 def extends(file: LedgerFile, tree: Tree, held: Checkpoint) -> bool:
@@ -83,9 +100,14 @@ def require_extension(file: LedgerFile, tree: Tree, held: Checkpoint) -> None:
         )
 
 
+def checkpoint_list(given: Checkpoints) -> list[CheckpointLike]:
+    """None, one or several, as a list."""
+    return [given] if isinstance(given, str | os.PathLike | Checkpoint) else list(given or ())
+
+
 def load_checkpoints(given: Checkpoints) -> list[tuple[str, Checkpoint]]:
     """Each with the name that tells it from the others in a message. One that is alone needs none."""
-    listed = [given] if isinstance(given, str | os.PathLike | Checkpoint) else list(given or ())
+    listed = checkpoint_list(given)
     names = (f"checkpoint {at}" if isinstance(each, Checkpoint) else str(each) for at, each in enumerate(listed, 1))
     return [(name if len(listed) > 1 else "", load_checkpoint(each)) for name, each in zip(names, listed, strict=True)]
 
@@ -96,3 +118,12 @@ def load_checkpoint(given: CheckpointLike) -> Checkpoint:
     with located(os.fspath(given)):
         text = read_text(Path(given), LONGEST_PROOF)
         return parse_proof(text).checkpoint if is_proof(text) else Checkpoint.parse(text)
+
+
+def level_of(
+    held: object, signers: object, witnessed: object
+) -> Literal["checkpoint", "signed_checkpoint", "witnessed_checkpoint"] | None:
+    """The best of what a reader gave to vouch for a checkpoint: one of their own, its log's keys, or witnesses'."""
+    if witnessed:
+        return "witnessed_checkpoint"
+    return "signed_checkpoint" if signers else "checkpoint" if held else None

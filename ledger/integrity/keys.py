@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ledger.errors import Refused, located
+from ledger.integrity.cosignatures import Quorum, WitnessKey
 from ledger.integrity.proof_text import Checkpoint
 from ledger.integrity.signed_note import PrivateKey, PublicKey, parse_key
 from ledger.store import Database
@@ -14,7 +15,9 @@ from ledger.tables import read_text
 # A key's file, or a public key itself, as text or as a struct.
 KeyLike = str | os.PathLike[str] | PublicKey
 Keys = KeyLike | Iterable[KeyLike] | None
-_LONGEST_KEY_FILE = 10_000
+# A witness's public key as text, or a file with one on each line.
+WitnessKeys = str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | None
+_LONGEST_KEY_FILE = 2**20
 
 
 def keygen(path: str | os.PathLike[str], *, name: str | None = None) -> PublicKey:
@@ -35,13 +38,32 @@ def keygen(path: str | os.PathLike[str], *, name: str | None = None) -> PublicKe
 def public_key(key: KeyLike) -> PublicKey:
     if isinstance(key, PublicKey):
         return key
-    is_text = isinstance(key, str) and key.count("+") >= 2 and not os.path.lexists(key)
-    found = parse_key(str(key)) if is_text else _read_key(Path(key))
+    found = parse_key(str(key)) if _is_text(key) else _read_key(Path(key))
     return found.public if isinstance(found, PrivateKey) else found
 
 
 def public_keys(given: Keys) -> list[PublicKey]:
+    """None, one or several, as a list of structs."""
     return [public_key(key) for key in ([given] if isinstance(given, str | os.PathLike | PublicKey) else given or ())]
+
+
+def quorum_of(given: WitnessKeys, needed: int | None = None) -> Quorum:
+    """Of these witnesses' keys: `needed` of them, or all."""
+    listed = [given] if isinstance(given, str | os.PathLike) else given or ()
+    return Quorum((key for each in listed for key in _witness_keys(each)), needed)
+
+
+def _witness_keys(given: str | os.PathLike[str]) -> list[WitnessKey]:
+    if _is_text(given):
+        with located("a witness's key"):
+            return [WitnessKey.parse(str(given).strip())]
+    with located(os.fspath(given)):
+        # An empty file must not ask for no witness at all.
+        return list(map(WitnessKey.parse, read_text(Path(given), _LONGEST_KEY_FILE).split() or [""]))
+
+
+def _is_text(key: object) -> bool:
+    return isinstance(key, str) and key.count("+") >= 2 and not os.path.lexists(key)
 
 
 def private_key(path: str | os.PathLike[str]) -> PrivateKey:

@@ -5,9 +5,10 @@ A tile is the hashes of one subtree, its root first and its base last. A node wi
 which gives the same tree as the RFC's split at the largest power of two.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, reduce
 from hashlib import sha256
+from itertools import islice
 from operator import itemgetter
 
 HASH_BYTES = 32
@@ -29,6 +30,20 @@ def tile_over(base: Sequence[bytes]) -> bytes:
     while len(below := levels[-1]) > 1:
         levels.append([*map(node_hash, below[::2], below[1::2]), *below[len(below) & ~1 :]])
     return b"".join(map(b"".join, reversed(levels)))
+
+
+def roots_at(leaves: Iterable[bytes], sizes: Collection[int]) -> dict[int, bytes]:
+    """The root at each of these sizes that the leaves reach, in one pass."""
+    roots = {}
+    # The roots of the whole subtrees that make up the tree so far, largest first.
+    subtrees: list[bytes] = []
+    for size, node in enumerate(islice(leaves, max(sizes, default=0)), 1):
+        for _ in range(_height_of_last_subtree(size)):
+            node = node_hash(subtrees.pop(), node)
+        subtrees.append(node)
+        if size in sizes:
+            roots[size] = reduce(lambda right, left: node_hash(left, right), reversed(subtrees))
+    return roots
 
 
 @cache

@@ -11,6 +11,7 @@ from ledger.core import Ledger, LedgerFile, View
 from ledger.errors import BadUsage, CheckFailed, Refused, located
 from ledger.integrity import attestations, checkpoints
 from ledger.integrity.checkpoints import LONGEST_PROOF, CheckpointLike, Checkpoints, load_checkpoint, load_checkpoints
+from ledger.integrity.cosignatures import Cosigned, Quorum, witnessed_notes
 from ledger.integrity.keys import Keys, public_keys
 from ledger.integrity.proof_text import Checkpoint, ConsistencyProof, InclusionProof, is_proof, parse_proof
 from ledger.integrity.timestamps import Certificates, Timestamp, timestamps_of, trusted_certificates
@@ -23,10 +24,10 @@ PathLike = str | os.PathLike[str]
 
 
 class Checked(Struct, frozen=True):
-    """A proof that holds. `level` says what vouches for its checkpoint, and `limit` what that leaves open."""
+    """What was found to hold. `level` says what vouches for its checkpoint, and `limit` what that leaves open."""
 
-    kind: Literal["inclusion", "consistency"]
-    level: Literal["proof", "checkpoint", "signed_checkpoint"]
+    kind: Literal["inclusion", "consistency", "checkpoint", "export"]
+    level: Literal["proof", "checkpoint", "signed_checkpoint", "witnessed_checkpoint"]
     origin: str
     size: int
     limit: str
@@ -35,6 +36,7 @@ class Checked(Struct, frozen=True):
     event: dict[str, Any] | None = None
     timestamp: Timestamp | None = None
     notes: list[str] = []
+    witnesses: list[Cosigned] = []
 
 
 def prove(
@@ -126,12 +128,13 @@ def _target(book: Ledger, given: CheckpointLike | None, key: PathLike | None, le
 
 
 def check_proof(
-    proof: Proof | PathLike, *, checkpoint: Checkpoints = None, key: Keys = None, tsa_cert: Certificates = None
+    proof: Proof, *, checkpoint: Checkpoints, key: Keys, tsa_cert: Certificates, witnesses: Quorum
 ) -> Checked:
-    """`ledger.check`, apart from exports."""
-    proof = proof if isinstance(proof, Proof) else _read_proof(Path(proof))
+    """`ledger.check` of one proof, apart from exports."""
     held, trusted = load_checkpoints(checkpoint), trusted_certificates(tsa_cert)
-    checked = _checked(proof, held, key)
+    checked = _checked(proof, held, key, witnesses)
+    same = (each for _, each in held if each.note.text == proof.checkpoint.note.text)
+    cosigners = witnesses.require(proof.checkpoint.with_lines(line for each in same for line in each.note.signatures))
     # The proof has tied each checkpoint that is held to its own, so their tokens count too.
     stamps = timestamps_of([proof.checkpoint, *(each for _, each in held)], trusted)
     notes, claimed = list(map(str, stamps)), str((checked.event or {}).get("recorded_at"))
@@ -139,16 +142,17 @@ def check_proof(
         notes.append(f"For this event, {doubt}.")
     elif not stamps and checked.event:
         notes.append("Its `recorded_at` is the owner's clock.")
-    return structs.replace(checked, timestamp=stamps[-1] if stamps else None, notes=notes)
+    notes += witnessed_notes(cosigners, checked.size, checked.size)
+    return structs.replace(checked, timestamp=stamps[-1] if stamps else None, notes=notes, witnesses=cosigners)
 
 
-def _checked(proof: Proof, held: list[tuple[str, Checkpoint]], key: Keys) -> Checked:
+def _checked(proof: Proof, held: list[tuple[str, Checkpoint]], key: Keys, witnesses: Quorum) -> Checked:
     signers, target = public_keys(key), proof.checkpoint
     for signer in signers:
         signer.check(target.note)
     end = (target.origin, target.size, target.root)
     others = [(name, each) for name, each in held if (each.origin, each.size, each.root) != end]
-    level: Any = "signed_checkpoint" if signers else "checkpoint" if held else "proof"
+    level: Any = checkpoints.level_of(held, signers, witnesses) or "proof"
     if isinstance(proof, ConsistencyProof):
         if not held:
             raise BadUsage(f"this proof starts from a checkpoint of size {proof.old_size}: give yours with --from")
@@ -157,7 +161,7 @@ def _checked(proof: Proof, held: list[tuple[str, Checkpoint]], key: Keys) -> Che
                 proof.check(start)
             except CheckFailed as error:
                 raise error.at(name) from None
-        return Checked("consistency", level, target.origin, target.size, _LIMITS[level], old_size=proof.old_size)
+        return Checked("consistency", level, target.origin, target.size, LIMITS[level], old_size=proof.old_size)
     for name, other in others:
         raise CheckFailed(
             f"the proof ends in another checkpoint (size {target.size}) than yours (size {other.size}). "
@@ -168,23 +172,25 @@ def _checked(proof: Proof, held: list[tuple[str, Checkpoint]], key: Keys) -> Che
         event = msgspec.convert(parse_json(decode(proof.body, "utf-8")), dict[str, Any])
     except (Refused, msgspec.ValidationError):
         raise CheckFailed("the entry is in the log, but is not a ledger's event") from None
-    return Checked("inclusion", level, target.origin, target.size, _LIMITS[level], None, proof.position, event)
+    return Checked("inclusion", level, target.origin, target.size, LIMITS[level], None, proof.position, event)
 
 
 _UNPROVED = "No proof shows that a record is true, that it is still current, or when it was published."
-_LIMITS = {
+LIMITS = {
     "proof": f"Anyone can make a checkpoint. Give --key or --checkpoint to tie this one to its ledger. {_UNPROVED}",
     "checkpoint": f"It agrees with the checkpoint that you hold. No signature was checked. {_UNPROVED}",
     "signed_checkpoint": f"The key signed the checkpoint. {_UNPROVED}",
+    "witnessed_checkpoint": f"Your quorum cosigned the checkpoint, and an honest witness signs no fork. {_UNPROVED}",
 }
 
 
-def _read_proof(path: Path) -> Proof:
+def read_statement(path: Path) -> Proof | Checkpoint:
+    """The proof or the bare checkpoint in a file, not yet checked."""
     with located(str(path)):
         text = read_text(path, LONGEST_PROOF)
-    if not is_proof(text):
-        raise Refused(f"{path}: this is not a proof. `ledger prove` writes one, and `reproduce` checks exports")
     try:
-        return parse_proof(text)
+        return parse_proof(text) if is_proof(text) else Checkpoint.parse(text)
     except Refused as error:
-        raise CheckFailed(f"{path}: the proof is damaged: {error}") from None
+        if is_proof(text):
+            raise CheckFailed(f"{path}: the proof is damaged: {error}") from None
+        raise Refused(f"{path}: this is not a proof, a checkpoint or an export with its receipt: {error}") from None

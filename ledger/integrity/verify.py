@@ -11,8 +11,9 @@ from ledger.asof import Horizon
 from ledger.core import Ledger, LedgerFile, Receipt, View
 from ledger.errors import BadUsage, CheckFailed, LedgerError, counted
 from ledger.integrity import attestations, checkpoints
-from ledger.integrity.checkpoints import Checkpoints
-from ledger.integrity.keys import Keys, public_keys
+from ledger.integrity.checkpoints import Checkpoints, level_of
+from ledger.integrity.cosignatures import Cosigned, Quorum, witnessed_notes
+from ledger.integrity.keys import Keys, WitnessKeys, public_keys, quorum_of
 from ledger.integrity.proof_text import Checkpoint
 from ledger.integrity.signed_note import PublicKey
 from ledger.integrity.timestamps import Certificates, Timestamp, time_notes, timestamps_of, trusted_certificates
@@ -24,9 +25,10 @@ from ledger.projections import catch_up
 from ledger.records import SKEW_ALLOWANCE, timestamp
 from ledger.store import Busy, Damaged, Gone
 
-Level = Literal["none", "chain", "checkpoint", "signed_checkpoint"]
+Level = Literal["none", "chain", "checkpoint", "signed_checkpoint", "witnessed_checkpoint"]
 # The position that a problem belongs to, or 0, and the problem.
 Problem = tuple[int, str]
+_VOUCHED = {"signed_checkpoint": ", and the key signed it", "witnessed_checkpoint": ", and your quorum cosigned it"}
 
 
 class Verification(Struct, frozen=True):
@@ -43,20 +45,30 @@ class Verification(Struct, frozen=True):
     notes: list[str]
     limit: str
     timestamps: list[Timestamp] = []
+    witnesses: list[Cosigned] = []
 
 
 def verify(
-    book: Ledger, *, checkpoint: Checkpoints = None, key: Keys = None, tsa_cert: Certificates = None
+    book: Ledger,
+    *,
+    checkpoint: Checkpoints = None,
+    key: Keys = None,
+    tsa_cert: Certificates = None,
+    witness_key: WitnessKeys = None,
+    quorum: int | None = None,
 ) -> Verification:
     """Check everything in the file. It changes nothing, and reports problems instead of raising them.
 
     With a `checkpoint` that was kept elsewhere, also check that the ledger extends it, and with `key` who signed it.
     Either may be a list: the ledger must extend every checkpoint, and every key must have signed each of them.
     With `tsa_cert`, a timestamp in the ledger or on a checkpoint must pass it, and says by when the events existed.
+    With `witness_key`, a `quorum` of those witnesses, by default all, must have cosigned each checkpoint given, or
+    with none given, one that the ledger keeps.
     """
+    witnesses = quorum_of(witness_key, quorum)
     trusted = trusted_certificates(tsa_cert)
     named, signers = checkpoints.load_checkpoints(checkpoint), public_keys(key)
-    if signers and not named:
+    if signers and not named and not witnesses:
         raise BadUsage("a key checks the signature of a checkpoint: give --checkpoint too")
     held = max((each for _, each in named), key=lambda each: each.size, default=None)
     with closing(_separate_reader(book._file)) as file:
@@ -69,7 +81,7 @@ def verify(
         projections = ProjectionCheck(file, Tree(file.events, size))
         problems: list[Problem] = []
         for found in (
-            *(_checkpoint_problems(file, projections.tree, name, each, signers) for name, each in named),
+            *(_checkpoint_problems(file, projections.tree, name, each, signers, witnesses) for name, each in named),
             artifact_problems(file, check),
             structure_problems(file.database),
             projections.problems(),
@@ -81,13 +93,18 @@ def verify(
             except LedgerError as error:
                 problems.append((0, f"the check could not go on: {error}"))
         stamps: list[Timestamp] = []
+        cosigners: list[Cosigned] = []
         try:
             if not problems:
-                kept = _kept_checkpoints(file, projections.tree) if trusted else []
-                stamps = timestamps_of([*kept, *(each for _, each in named)], trusted)
+                kept = _kept_checkpoints(file, projections.tree) if trusted or witnesses else []
+                if witnesses:
+                    held = held or witnesses.latest(kept, signers)
+                    cosigners = witnesses.require(held)
+                stamps = timestamps_of([*(kept if trusted else ()), *(each for _, each in named)], trusted)
         except CheckFailed as error:
             problems.append((0, str(error)))
-        level: Level = "none" if problems else "signed_checkpoint" if signers else "checkpoint" if held else "chain"
+        level: Level = "none" if problems else level_of(held, signers, witnesses) or "chain"
+        witnessed = witnessed_notes(cosigners, held.size if held else 0, size)
         return Verification(
             ok=not problems,
             level=level,
@@ -97,9 +114,10 @@ def verify(
             erased=len(check.erased),
             first_bad_position=min((position for position, _ in problems if position), default=None),
             problems=[f"position {position}: {text}" if position else text for position, text in problems],
-            notes=[*projections.notes, *_clock_notes(file, check), *_time_notes(file, stamps, size)],
+            notes=[*projections.notes, *_clock_notes(file, check), *_time_notes(file, stamps, size), *witnessed],
             limit=_limit(level, size, held),
             timestamps=stamps,
+            witnesses=cosigners,
         )
 
 
@@ -168,12 +186,13 @@ def artifact_problems(file: LedgerFile, check: ChainCheck) -> Iterator[Problem]:
 
 
 def _checkpoint_problems(
-    file: LedgerFile, tree: Tree, name: str, held: Checkpoint, signers: list[PublicKey]
+    file: LedgerFile, tree: Tree, name: str, held: Checkpoint, signers: list[PublicKey], witnesses: Quorum
 ) -> Iterator[Problem]:
     try:
         for signer in signers:
             signer.check(held.note)
         checkpoints.require_extension(file, tree, held)
+        witnesses.require(held)
     except CheckFailed as error:
         was_cut = held.origin == checkpoints.origin_of(file) and held.size > tree.size
         yield tree.size + 1 if was_cut else 0, str(error.at(name))
@@ -197,7 +216,7 @@ def _limit(level: Level, size: int, held: Checkpoint | None) -> str:
             "that all of it was rewritten. To show that, keep a `ledger checkpoint` elsewhere and give --checkpoint."
         )
     later = f" Only the chain covers the {counted(size - held.size, 'event')} after them." if size > held.size else ""
-    signed = ", and the key signed it" if level == "signed_checkpoint" else ""
+    signed = _VOUCHED.get(level, "")
     unsigned = "" if signed else " Who made the checkpoint was not checked: that takes --key."
     return (
         f"Events 1 to {held.size} are those of the checkpoint{signed}.{later}{unsigned} "

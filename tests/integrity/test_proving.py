@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import CheckFailed, Refused
-from ledger.integrity.prove import check_proof
+from ledger import CheckFailed, Refused, check
 from tests.store.tampering import fill
 from tests.support import run
 
@@ -58,14 +57,16 @@ def test_no_changed_character_of_a_signed_proof_passes(book, db, what):
     for at, character in enumerate(text):
         Path("changed").write_text(text[:at] + ("2" if character == "1" else "1") + text[at + 1 :], "utf-8")
         with pytest.raises((CheckFailed, Refused)):
-            check_proof("changed", **options)
+            check("changed", **options)
     Path("changed").write_text(text, "utf-8")
-    assert check_proof("changed", **options).size == 81
+    assert check("changed", **options).size == 81
 
 
 def test_wrong_requests_are_named(db):
     assert "'nope' is not a version's id" in run("prove", db, "nope", status=3).stderr
     assert "ends at 72" in run("prove", db, "73", status=3).stderr
     run("prove", db, status=2)
-    assert "not a proof" in run("check", "held", status=3).stderr
+    assert "Anyone can make a checkpoint" in run("check", "held").stdout
+    Path("prose").write_text("Trust me.\n")
+    assert "not a proof" in run("check", "prose", status=3).stderr
     assert "destroy the ledger" in run("prove", db, "o1", "-o", db, "--force", status=3).stderr

@@ -10,11 +10,13 @@ from ledger.cli.check_output import (
     document_options,
     emit,
     public_key_option,
+    quorum_options,
     signing_key_option,
     timestamp_options,
     tsa_cert_option,
     verdict,
     verdict_format,
+    witness_key_option,
 )
 from ledger.cli.options import PATH, with_book
 from ledger.cli.output import say
@@ -34,6 +36,7 @@ from ledger.tables import json_text
 )
 @public_key_option
 @tsa_cert_option
+@quorum_options
 @verdict_format
 def verify_command(book: Ledger, format: str, **given: Any) -> None:
     """Check the hash chain, the artifacts, the schema and the projections. Exits 1, naming the first bad position.
@@ -76,6 +79,10 @@ def keygen_command(file: Path, name: str | None) -> None:
 @with_book
 @signing_key_option
 @timestamp_options
+@click.option(
+    "--witness", multiple=True, metavar="URL", help="Have this C2SP witness cosign it, and keep that. Repeatable."
+)
+@witness_key_option
 @document_options
 def checkpoint_command(book: Ledger, out: Path | None, force: bool, **given: Any) -> None:
     """Check the chain, and print a C2SP checkpoint of it: the log's name, its size and its Merkle root.
@@ -87,8 +94,11 @@ def checkpoint_command(book: Ledger, out: Path | None, force: bool, **given: Any
     Example:
       ledger checkpoint evals.db --key ledger.key -o march.checkpoint
       ledger checkpoint evals.db --timestamp https://tsa.example.org -o april.checkpoint
+      ledger checkpoint evals.db --key ledger.key --witness https://witness.example.org --witness-key witness.pub
     """
     emit(lambda: ledger.checkpoint(book, **given), out, book.path, force)
+    if given["witness"] and not given["witness_key"]:
+        say("The cosignatures were kept unchecked: checking them takes --witness-key.")
 
 
 @click.command()
@@ -123,7 +133,7 @@ def prove_command(book: Ledger, id: str | None, old: Path | None, out: Path | No
 
 
 @click.command()
-@click.argument("file", type=PATH)
+@click.argument("files", metavar="FILE [OTHER]...", nargs=-1, required=True, type=PATH)
 @public_key_option
 @click.option(
     "--checkpoint",
@@ -135,18 +145,25 @@ def prove_command(book: Ledger, id: str | None, old: Path | None, out: Path | No
 )
 @click.option("--export", type=PATH, help="Files that must be those of the publication that is proved.")
 @tsa_cert_option
+@quorum_options
 @verdict_format
-def check_command(file: Path, export: Path | None, format: str, **given: Any) -> None:
-    """Check a proof from `ledger prove`, with no ledger, and show what it proves. Exits 1 if it does not hold.
+def check_command(files: tuple[Path, ...], export: Path | None, format: str, **given: Any) -> None:
+    """Check a proof, a checkpoint or an export with no ledger, and show what it proves. Exits 1 if it does not hold.
+
+    Given several of one ledger, it exits 1 if they show a fork, and 4 if they show neither that nor agreement.
 
     \b
     Example:
       ledger check o2.tlog-proof --key ledger.key.pub
       ledger check since-march.proof --from march.checkpoint
+      ledger check march.checkpoint --key ledger.key.pub --witness-key witnesses.txt --quorum 2
+      ledger check my-export their-export
     """
-    result = ledger.check(file, export=export, **given)
+    result = ledger.check(*files, export=export, **given)
     if result.kind == "consistency":
         lines = [f"OK: {result.origin} at size {result.size} only adds to your checkpoint of size {result.old_size}"]
+    elif result.kind != "inclusion":
+        lines = [f"OK: this {result.kind} is of events 1 to {result.size} in {result.origin}"]
     else:
         lines = [f"OK: this is event {result.position} of {result.size} in {result.origin}", json_text(result.event)]
     if export:
