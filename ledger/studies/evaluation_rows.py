@@ -38,7 +38,7 @@ def run_rows(evaluation: Evaluation) -> list[RunRow]:
         if entry not in in_play and (*_run(entry), entry.result.task) in shown:
             continue
         why = None if entry in counted else passed_over.get(entry, "the plan has no such metric or subtask")
-        remarks = [prior or why, entry.withdrawn and f"since {entry.withdrawn}"]
+        remarks = [prior, why, entry.withdrawn and f"since {entry.withdrawn}"]
         rows.append(row := _row(entry, entry in counted and not prior, "; ".join(filter(None, remarks)) or None))
         for repeat in entry.repeats:
             same = f"it has the same figures as {entry.first.id}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger.benchmarks import compare, record_contrasts
+from ledger.benchmarks import compare, declare_suite, record_contrasts
 from tests.benchmarks.support import scored
 
 
@@ -49,3 +49,11 @@ def test_other_ways_to_be_late(book, how):
     if how != "imported later":
         book.correct(declared.id, members=family("x", "y")["members"], reason="now that we know")
     assert on_x(compare(book.view(), family="main")) == LATE
+
+
+def test_a_member_that_is_a_suite_is_late_if_its_tasks_had_results(book):
+    run(book)
+    declare_suite(book, "core", ["x:acc", "y:acc"])
+    member = {"model": "b", "model_ref": "a", "task": "core", "metric": "weighted_mean"}
+    book.append({"type": "family", "family": "main", "members": [member]})
+    assert compare(book.view(), ref="a", suite="core")[0].flags == "declared_after_results"

@@ -104,6 +104,7 @@ def test_an_earlier_result_makes_it_exploratory_whatever_became_of_it(book, then
     scored(book, "a", 20), scored(book, "b", 30)
     assert verdict(book) == "exploratory"
     assert "the ledger had it before the plan" in whys(book)[0]
+    assert "passed" not in {gate.status for gate in report(book).gates}
 
 
 def test_a_run_that_began_before_the_plan_is_earlier_too(book):
@@ -129,6 +130,18 @@ def test_no_later_run_takes_the_place_of_the_first(book, lost, how):
     scored(book, "b", 35, run="second", **later.get(how, {}))
     assert verdict(book) == "not-confirmed"
     assert [(row["run"], row["counts"]) for row in report(book).runs][1:] == [("first", True), ("second", False)]
+
+
+def test_voiding_the_first_runs_file_does_not_unseat_it(book, tmp_path):
+    planned(book)
+    scored(book, "a", 20)
+    for right in (21, 35):
+        table = tmp_path / f"{right}.csv"
+        table.write_text("item,acc\n" + "".join(f"{at},{at < right}\n" for at in range(40)))
+        import_files(book, [table], model_name="b", task="t")
+        if right == 21:
+            book.retract(book.view().state("source")[0].id, reason="never happened", void=True)
+    assert (verdict(book), report(book).runs[1]["why"]) == ("not-confirmed", "since voided")
 
 
 def test_a_result_that_was_withdrawn_confirms_nothing(book):
