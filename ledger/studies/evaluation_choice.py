@@ -7,20 +7,20 @@ from msgspec.structs import replace
 
 from ledger.benchmarks import Result, SuiteTask, grouped, is_metric, names_setup, setup_differences
 from ledger.errors import counted
-from ledger.records import record_time
 from ledger.studies.evaluation_evidence import Moment
-from ledger.studies.evaluation_plan import FIRST, Comparison, EvaluationPlan, Hypothesis
+from ledger.studies.evaluation_plan import Comparison, EvaluationPlan, Hypothesis
 from ledger.studies.evaluation_runs import Entry, Naming
 
-Order = Callable[[Entry], tuple[int, ...]]
+# Of a result, and the name of the run that the plan counts.
+Order = Callable[[Entry, str | None], tuple[int, ...]]
 
 
-def by_arrival(entry: Entry) -> tuple[int, ...]:
+def by_arrival(entry: Entry, run: str | None) -> tuple[int, ...]:
     """Runs that came in one import go by their own times."""
-    return record_time(entry.first.recorded_at), entry.began, entry.first.position
+    return entry.whole_since(run) or 0, entry.began, entry.first.position
 
 
-def by_own_time(entry: Entry) -> tuple[int, ...]:
+def by_own_time(entry: Entry, run: str | None) -> tuple[int, ...]:
     return entry.began, entry.first.position
 
 
@@ -90,7 +90,7 @@ class Chooser:
                 # A label is longer than the bare name that also selects its variant.
                 name = max(names, key=lambda name: (self._naming.on_arrival(name, entry), len(name)))
                 is_late = not self._naming.on_arrival(name, entry)
-                rank = (bool(entry.why_prior(self._since)), is_late, self._order(entry))
+                rank = (bool(entry.why_prior(self._since)), is_late, self._order(entry, hypothesis.run_of(name)))
                 found.append((rank, name, entry, self._objection(hypothesis, member, name, entry)))
         return [(name, entry, why) for _, name, entry, why in sorted(found, key=lambda each: each[0])]
 
@@ -117,7 +117,7 @@ class Chooser:
         objections = [
             (result.state != "ok", f"it is {result.state}"),
             (result.kind != kind, f"its kind is {result.kind}, and the plan's is {kind}"),
-            (run != FIRST and run not in entry.run_names, f"the plan counts the run {run}"),
+            (entry.whole_since(run) is None, f"the plan counts the run {run}"),
             (member.shots not in (None, result.shots), f"the plan has {member.shots} shots"),
             (not names_setup(member.setup, result.setup), f"the plan has the setup {member.setup}"),
             (result.limit != hypothesis.limit, f"its limit is {result.limit or 'none'}, and not the plan's"),

@@ -44,8 +44,10 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
     def models(self) -> tuple[str, str]:
         return self.model, self.ref
 
-    def run_of(self, model: str) -> str:
-        return self.run if isinstance(self.run, str) else self.run.get(model, FIRST)
+    def run_of(self, model: str) -> str | None:
+        """The name of the run that counts, or None for the first."""
+        run = self.run if isinstance(self.run, str) else self.run.get(model, FIRST)
+        return None if run == FIRST else run
 
     def items_of(self, task: str) -> str | None:
         return self.items.get(task) if isinstance(self.items, dict) else self.items

@@ -31,18 +31,23 @@ class Entry:
     @property
     def own_time(self) -> int:
         """The earliest that any log gives for these figures."""
-        edits = (one.event for one in self.revisions)
-        return min(own_time(event.record) for event in (self.first, self.event, *edits, *self.repeats))
+        results = (self.first, self.event, *(one.event for one in self.revisions))
+        return min([own_time(one.record) for one in results] + [own_time(one.record) for one in self.repeats])
 
     @property
     def began(self) -> int:
         return min(own_time(self.first.record), record_time(self.first.recorded_at))
 
-    @property
-    def run_names(self) -> set[str | None]:
-        """A name that a log was given only after it had arrived is none of them."""
-        others = (one.record.run for one in self.repeats if log_of(one.record) != log_of(self.first.record))
-        return {self.first.record.run, *others}
+    def whole_since(self, run: str | None) -> int | None:
+        """When the ledger first had it whole, and as this `run` if one is named. None if it is not of that run.
+
+        A name that a log was given only after it had arrived counts for nothing.
+        """
+        whole = self.event if self.first.record.samples == "incomplete" else self.first
+        if run in (None, self.first.record.run):
+            return record_time(whole.recorded_at)
+        others = (one for one in self.repeats if one.record.run == run and log_of(one.record) != log_of(self.result))
+        return next((max(record_time(one.recorded_at), record_time(whole.recorded_at)) for one in others), None)
 
     def why_prior(self, plan: Moment) -> str | None:
         if self.first.position < plan.position:

@@ -5,7 +5,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from ledger import export, import_files, review, validate
+from ledger import export, import_files, redact, review, validate
 from ledger.benchmarks import alias, amend_items, compare, declare_suite, record_result, set_direction
 from ledger.errors import Conflict, Refused
 from ledger.studies import (
@@ -18,7 +18,7 @@ from ledger.studies import (
     study_report,
     study_status,
 )
-from tests.benchmarks.support import scored
+from tests.benchmarks.support import result, scored
 
 PLAN = {"name": "claim", "model": "b", "ref": "a", "tasks": ["t"], "metric": "acc"}
 
@@ -157,9 +157,9 @@ def test_a_result_that_was_withdrawn_confirms_nothing(book):
 def test_a_patch_after_the_fact_can_only_cast_doubt(book, tmp_path, right, patch, expected):
     planned(book)
     scored(book, "a", 20)
-    result = scored(book, "b", right)
+    counted = scored(book, "b", right)
     (rows := tmp_path / "patch.csv").write_text("item,score\n" + "".join(f"{at},{int(right == 25)}\n" for at in patch))
-    amend_items(book, rows, id=result.id, code="rescored", reason="looked again")
+    amend_items(book, rows, id=counted.id, code="rescored", reason="looked again")
     assert verdict(book) == expected
     assert len(report(book).revised_results) == 1
 
@@ -190,6 +190,29 @@ def test_a_named_run_counts(book):
     planned(book, run={"b": "final"})
     scored(book, "a", 20), scored(book, "b", 35, run="trial"), scored(book, "b", 21, run="final")
     assert (verdict(book), whys(book)) == ("not-confirmed", ["the plan counts the run final"])
+
+
+def test_a_trial_run_cannot_be_given_again_as_the_named_one(book):
+    planned(book, run={"b": "final"})
+    scored(book, "a", 20), scored(book, "b", 35, run="trial"), scored(book, "b", 21, run="final")
+    scored(book, "b", 35, run="final")
+    assert verdict(book) == "not-confirmed"
+
+
+def test_a_run_cannot_be_kept_in_reserve_by_holding_back_its_items(book):
+    planned(book)
+    scored(book, "a", 20)
+    book.append(result(35 / 40, model="b", run="reserve", samples="incomplete"))
+    scored(book, "b", 21, run="other"), scored(book, "b", 35, run="reserve")
+    assert verdict(book) == "not-confirmed"
+
+
+def test_erased_items_and_a_withdrawn_plan_still_give_a_report(book):
+    id = planned(book).id
+    scored(book, "a", 20)
+    redact(book, scored(book, "b", 30).items, reason="private")
+    book.retract(id, reason="given up")
+    assert (report(book).status, verdict(book)) == ("withdrawn", "undetermined")
 
 
 def test_the_best_run_cannot_be_imported_first(book):
