@@ -81,6 +81,9 @@ def _submitted(book: Ledger, signed: Checkpoint, url: str) -> bytes:
             return reply.body
         if reply.status != 409:
             raise _refusal(reply, signed)
+        # Earlier versions of the protocol answer 409, with or without the size, to another root at the same size.
+        if old_size == signed.size and reply.body.strip() in (b"", b"%d" % old_size):
+            raise _forked(reply)
         if not re.fullmatch(rb"(0|[1-9][0-9]{0,17})\n?", reply.body):
             raise _Declined(f"answered wrongly: HTTP 409 without the size that it last saw{_quoted(reply)}")
         if (seen := int(reply.body)) > signed.size:
@@ -89,11 +92,8 @@ def _submitted(book: Ledger, signed: Checkpoint, url: str) -> bytes:
                 "its tail was cut, or this is an old copy",
                 CheckFailed,
             )
-        if seen == old_size:
-            # Earlier versions of the protocol say so in this way.
-            raise _forked(reply)
         old_size = seen
-    raise _Declined(f"answered wrongly: it named another size in each of {_MOST_REQUESTS} answers")
+    raise _Declined(f"answered wrongly: it asked for a proof from another size {_MOST_REQUESTS} times")
 
 
 def _refusal(reply: Reply, signed: Checkpoint) -> _Declined:

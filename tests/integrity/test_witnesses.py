@@ -1,4 +1,4 @@
-"""Witnesses, quorums and forks."""
+"""Witnesses, quorums and forks. To hold them to the specifications' examples, set LEDGER_C2SP to a clone of those."""
 
 import os
 import re
@@ -18,8 +18,8 @@ from tests.integrity.witness import Witness
 from tests.studies import toy
 from tests.support import outcome, real_clock, run
 
-SPECS = Path(os.environ.get("C2SP_CLONE", "C2SP"))
-needs_specs = pytest.mark.skipif(not SPECS.is_dir(), reason="C2SP_CLONE does not name a clone of C2SP/C2SP")
+SPECS = os.environ.get("LEDGER_C2SP")
+needs_specs = pytest.mark.skipif(not SPECS, reason="LEDGER_C2SP names no clone of C2SP/C2SP")
 
 
 def grow(book, *values):
@@ -119,7 +119,7 @@ FAULTS = {
     "is wrong": lambda witness: (200, witness.cosign("a\n1\nb\n").encode()),
     "none of the keys": lambda witness: (200, Witness("other", {}).cosign("a\n1\nb\n").encode()),
     "without the size": lambda witness: (409, b"-1\n"),
-    "another size in each": lambda witness: (409, b"%d\n" % (1 + len(witness.statuses) % 2)),
+    "another size 4 times": lambda witness: (409, b"%d\n" % (1 + len(witness.statuses) % 2)),
     "did not answer": lambda witness: time.sleep(1) or (500, b""),
 }
 
@@ -145,7 +145,8 @@ def test_a_witness_cosigns_only_one_side_of_a_fork(book, key, fork, witnesses):
     first = witnesses[0]
     grow(book, 3)
     checkpoint(book, key=key, witness=first.url)
-    for cause in ("has seen 4 events", "does not extend", "does not extend"):
+    for cause, status in (("has seen 4 events", 422), ("does not extend", 409), ("does not extend", 422)):
+        first.fault = lambda found, body, status=status: (status if found == 422 else found, body)
         with pytest.raises(CheckFailed, match=cause):
             checkpoint(fork, key="fork.key", witness=first.url)
         grow(fork, 10 + fork.view().receipt.position)
@@ -213,7 +214,7 @@ def test_the_commands(book, key, witnesses):
 
 def example(spec, start):
     """The indented or fenced example that starts so."""
-    text = (SPECS / f"{spec}.md").read_text()
+    text = Path(SPECS, f"{spec}.md").read_text()
     blocks = [*re.findall(r"```\n(.*?)```", text, re.S), *re.findall(r"\n\n((?:    .*\n+)+)", text)]
     return next(block for each in blocks if (block := textwrap.dedent(each).rstrip() + "\n").startswith(start))
 
