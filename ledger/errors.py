@@ -7,6 +7,8 @@ from typing import Self
 
 # A server turns this off for a token that was made without --artifacts.
 may_see_artifacts = ContextVar("may_see_artifacts", default=True)
+# A server turns this off for an upload, so that a path in a file that it was sent opens nothing of its own.
+may_follow_paths = ContextVar("may_follow_paths", default=True)
 
 
 class LedgerError(Exception):

@@ -12,6 +12,7 @@ from .draws import REPLICATES as REPLICATES, Counts as Counts
 from .holm import holm as holm
 from .metrics import METRICS as METRICS, label_counts as label_counts
 from .permutation import paired_p_values as paired_p_values
+from .proportions import exact_interval as exact_interval
 from .roc import Roc as Roc
 from .scores import (
     Floats as Floats,

@@ -14,6 +14,7 @@ from ledger.studies.plan import CellField, Factors, Fixture, KillRule, Measure, 
 from ledger.studies.protocol import converted, parse_protocol, whole_numbers
 from ledger.studies.review_questions import Questions
 from ledger.studies.reviewers import check_reviewers
+from ledger.studies.terms import terms_of
 
 # The names that need no mapping, beside the members of each fixed set.
 _METRICS = {
@@ -46,6 +47,7 @@ class Design:
         self.graduation = _meanings(protocol.thresholds, plan.graduation if plan else None, _THRESHOLDS, Measure)
         rules = _meanings(protocol.kill_conditions, plan.kill_conditions if plan else None, _KILL_RULES, KillRule)
         self.kill_rules = {condition: rule or "review" for condition, rule in rules.items()}
+        self.terms = terms_of(protocol_document)
 
     def check(self) -> None:
         """Refuse totals that the matrix does not give, and a plan that does not fit the protocol."""
@@ -81,7 +83,7 @@ class Design:
 
     @cached_property
     def questions(self) -> Questions:
-        return Questions(self.protocol, self.kill_rules, self.graduation)
+        return Questions(self.protocol, self.kill_rules, self.graduation, self.terms)
 
     def schemes_of(self, trial: Trial) -> list[str]:
         """The schemes that score a trial. A negative control meets them all."""

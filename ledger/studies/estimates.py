@@ -1,4 +1,4 @@
-"""Many statistics of one scheme's samples and controls, each with its interval, from one set of bootstrap draws."""
+"""Statistics of one scheme's samples and controls. Proportions get exact intervals, and the rest share a bootstrap."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from ledger.stats import Floats, Roc, bootstrap, percentile_interval
+from ledger.stats import Floats, Roc, bootstrap, exact_interval, percentile_interval
 from ledger.studies.plan import Bootstrap
 
 
@@ -16,15 +16,21 @@ class Mean(Struct, frozen=True):
 
     sums: Floats
     counts: NDArray[np.intp]
+    is_proportion: bool = False
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[float | None]]) -> "Mean":
+    def of(cls, rows: Sequence[Sequence[float | None]], *, is_proportion: bool = False) -> "Mean":
         """Each row has a value for each sample, or None."""
         values = np.array(rows, float)
-        return cls(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0))
+        return cls(np.nansum(values, axis=0), np.sum(~np.isnan(values), axis=0), is_proportion)
+
+    @classmethod
+    def of_totals(cls, totals: Sequence[tuple[int, int]]) -> "Mean":
+        sums, counts = np.array(totals, np.intp).T
+        return cls(sums.astype(float), counts, is_proportion=True)
 
     def among(self, chosen: NDArray[np.bool]) -> "Mean":
-        return Mean(np.where(chosen, self.sums, 0), self.counts * chosen)
+        return Mean(np.where(chosen, self.sums, 0), self.counts * chosen, self.is_proportion)
 
     @property
     def n(self) -> int:
@@ -55,13 +61,44 @@ class Estimate(NamedTuple):
     upper: float | None = None
 
 
+def _rounded(*numbers: float) -> Estimate:
+    """Without the last bits, which differ between processors."""
+    return Estimate(*(float(f"{number:.12g}") for number in numbers))
+
+
+def _proportion(share: float, size: float, rules: Bootstrap) -> Estimate:
+    """A share of `size` independent cases, with its exact interval."""
+    count = round(share * size, 9)
+    interval = exact_interval(min(count, size), size, rules.confidence_percent / 100)
+    return _rounded(share, *(round(end, 9) for end in interval))
+
+
+def proportion_of(mean: Mean, rules: Bootstrap) -> Estimate:
+    """One sample's attacks tend to agree, so they count as fewer cases, by their variance (Korn and Graubard)."""
+    share, samples = float(mean.sums.sum()) / mean.n, int(np.count_nonzero(mean.counts))
+    variance = float(np.sum((mean.sums - share * mean.counts) ** 2)) / mean.n**2
+    size = share * (1 - share) / variance if variance > 1e-20 else samples
+    return _proportion(share, round(min(max(size, samples), mean.n), 6), rules)
+
+
+def _at_least_exact(found: Estimate, curve: Separation, controls: int, rules: Bootstrap) -> Estimate:
+    """A TPR is a proportion whose threshold is uncertain too. An area is one only where every pair agrees."""
+    assert found.value is not None and found.lower is not None and found.upper is not None
+    if curve.fpr is None and found.lower < found.upper:
+        return found
+    exact = _proportion(found.value, curve.n if curve.fpr else min(curve.n, controls), rules)
+    return Estimate(found.value, min(found.lower, exact.lower or 0), max(found.upper, exact.upper or 0))
+
+
 def estimate(
     statistics: Sequence[Mean | Separation], samples: Sequence[str], controls: Sequence[str], rules: Bootstrap
 ) -> list[Estimate]:
     """`samples` and `controls` give each one's language, within which it is resampled."""
     means = {at: each for at, each in enumerate(statistics) if isinstance(each, Mean) and each.n}
+    exact = {at: proportion_of(each, rules) for at, each in means.items() if each.is_proportion}
+    means = {at: each for at, each in means.items() if at not in exact}
     curves = {at: each for at, each in enumerate(statistics) if isinstance(each, Separation) and each.roc}
-    estimates = [Estimate()] * len(statistics)
+    estimates = [exact.get(at, Estimate()) for at in range(len(statistics))]
     if not means and not curves:
         return estimates
     columns = [*(each.sums for each in means.values()), *(each.counts for each in means.values())]
@@ -82,6 +119,7 @@ def estimate(
     replicates = bootstrap(values, len(strata), strata=strata, replicates=rules.replicates, seed=rules.seed)
     for at, value, column in zip((*means, *curves), values(np.ones((1, len(strata))))[0], replicates.T, strict=True):
         if interval := percentile_interval(column, rules.confidence_percent / 100):
-            # Without the last bits, which differ between processors.
-            estimates[at] = Estimate(*(float(f"{number:.12g}") for number in (value, *interval)))
+            estimates[at] = _rounded(value, *interval)
+            if at in curves:
+                estimates[at] = _at_least_exact(estimates[at], curves[at], len(controls), rules)
     return estimates

@@ -1,6 +1,7 @@
 """Everything that a ledger holds on one study, as plain data. A report is a function of this alone."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from typing import Generic, TypeVar
@@ -10,12 +11,13 @@ from msgspec import Struct, field
 from ledger.benchmarks import ever_arrived
 from ledger.bulk import collector_paused
 from ledger.core import View
-from ledger.errors import CheckFailed, Refused, suggestion
+from ledger.errors import CheckFailed, Refused, listing, suggestion
 from ledger.integrity import SignedIn
 from ledger.records import END_OF_TIME, Event, Operation, Record, Review, record_time
 from ledger.store import Gone
 from ledger.studies.design import Design
 from ledger.studies.evaluation_evidence import Arrivals, Shelf, gather_arrivals
+from ledger.studies.invariants import to_preserve
 from ledger.studies.kinds import is_evaluation
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
@@ -68,8 +70,12 @@ class StudyEvidence(Struct, kw_only=True):
     def is_evaluation(self) -> bool:
         return is_evaluation(self.current.record)
 
-    # The originals that were erased or no longer match their digests.
+    # The originals and manifests' artifacts that were erased or no longer match their digests.
     lost_texts: list[str] = []
+    # For each original, the invariants of which it has any.
+    to_preserve: dict[str, list[str]] = {}
+    # The position of the last result that a publication holds.
+    published_until: int = 0
     # Which of the review dates that the study has named have come.
     dates_passed: list[str] = []
 
@@ -98,6 +104,14 @@ class StudyEvidence(Struct, kw_only=True):
         if run not in runs:
             raise Refused(f"{self.current.record.study} has no run {run}. Its runs: {runs or 'none'}")
         return run
+
+    def runs_left_out(self) -> str | None:
+        """Runs are numbered from 1 as they start, so a gap shows that one was cut from the record."""
+        runs = {each.record.run for each in self.manifests}
+        last = max(runs | {each.record.run for each in self.results if not each.void}, default=0)
+        # Bounded, since a run's number could be huge.
+        absent = [run for run in range(1, min(last, len(runs) + 10) + 1) if run not in runs]
+        return f"run {last} is on record, but there is no manifest of run {listing(absent)}" if absent else None
 
     def manifest(self, run: int | None) -> Stored[Manifest] | None:
         return next((each for each in self.manifests if each.record.run == run and not each.void), None)
@@ -177,9 +191,36 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
         moment = record_time(view.events([view.horizon.position])[0].recorded_at)
     evidence.dates_passed = [date for date in review_dates(versions) if record_time(date) <= moment]
     if check_texts:
-        texts = dict.fromkeys(result.record.text for result in evidence.results)
-        evidence.lost_texts = [digest for digest in texts if digest and read_artifact(view, digest) is None]
+        _check_texts(view, evidence)
+        evidence.published_until = _published_until(view, evidence)
     return evidence
+
+
+def _check_texts(view: View, evidence: StudyEvidence) -> None:
+    """Read from the originals themselves, so that it holds for a result however and whenever it was recorded."""
+    results = [each.record for each in evidence.results if each.record.text]
+    originals = {result.text for result in results if result.trial.startswith("positive/")}
+    designs = [version.record.design() for version in evidence.versions if results and version.record.plan]
+    checks = dict.fromkeys(check for design in designs for check in design.limits.required_invariant_checks)
+    patterns = {check: pattern for design in designs for check, pattern in design.plan.invariants.items()}
+    inputs = (digest for each in evidence.manifests for digest in each.record.artifacts())
+    for digest in dict.fromkeys([*(str(result.text) for result in results), *inputs]):
+        if (content := read_artifact(view, digest)) is None:
+            evidence.lost_texts.append(digest)
+        elif checks and digest in originals:
+            evidence.to_preserve[digest] = to_preserve(content.decode(errors="replace"), checks, patterns)
+
+
+def _published_until(view: View, evidence: StudyEvidence) -> int:
+    """An export holds the raw results of every run, whichever it reports on."""
+    until = 0
+    for published in view.state("publication", format="study") if evidence.results else ():
+        then = view.known(published.view_position).at(published.as_of)
+        with suppress(Refused):
+            if study_name(then, published.options.get("study")) == evidence.current.record.study:
+                held = (each for each in evidence.results if each.position <= published.view_position)
+                until = max([until, *(each.position for each in held if each.by(then.horizon.as_of))])
+    return until
 
 
 def review_dates(versions: Sequence[Stored[Study]]) -> list[str]:

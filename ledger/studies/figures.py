@@ -1,4 +1,4 @@
-"""A run's figures and their caveats. Intervals resample whole samples, each with all its attacks, within languages."""
+"""A run's figures and their caveats. The unit of an interval is a whole sample, with all its attacks."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -59,39 +59,52 @@ class SchemeFigures:
         if len(self._design.rewrites) > 1:
             self.attacks[_REWRITES] = self._design.rewrites
 
-    def cells_and_figures(self) -> tuple[list[Row], list[Figure]]:
-        """A row for each language, and the metrics. They share one bootstrap, which is most of the cost."""
+    def cells_and_figures(self) -> tuple[list[Row], list[Figure], list[Figure]]:
+        """A row for each language, the rates in those rows with their intervals, and the metrics."""
         design, languages = self._design, self._design.matrix.languages
         labelled = [
             ((name, self.scheme, language, attack), statistic)
             for name, metric in design.metrics.items()
             for language, attack, statistic in self._statistics(name, str(metric))
         ]
+        estimates = self._estimates([statistic for _, statistic in labelled])
+        metrics = [Figure(*labels, *found, each.n) for (labels, each), found in zip(labelled, estimates, strict=True)]
         cleared = self._attacked("clear-rate", design.rewrites)
-        by_language = [self._within(language, cleared) for language in languages]
-        estimates = iter(self._estimates([*by_language, *(statistic for _, statistic in labelled)]))
-        cells = [self._cell(language, next(estimates)) for language in languages]
-        return cells, [Figure(*labels, *next(estimates), statistic.n) for labels, statistic in labelled]
+        cells, rates = [], []
+        for language in languages:
+            cell, of_language = self._cell(language, self._within(language, cleared))
+            cells.append(cell)
+            rates += of_language
+        return cells, rates, metrics
 
-    def _cell(self, language: str, cleared: Estimate) -> Row:
+    def _cell(self, language: str, cleared: Mean) -> tuple[Row, list[Figure]]:
         """A language's fields, under the protocol's names for them."""
         design = self._design
         samples = [each for each in self.samples if each.original.trial.language == language]
         generated = [each for each in samples if each.original.state == "done"]
-        recorded = [one for each in samples for one in (each.original, *each.attacks.values()) if one.result]
         controls = [each.scores[self.scheme] for each in self.controls if each.trial.language == language]
-        values = {
-            "generated-count": len(generated),
-            "eligible-count": sum(each.eligible for each in samples),
-            "pre-removal-detection-rate": _share([each.eligible for each in generated]),
-            "exclusion-rate": _share([not each.eligible for each in samples]),
-            "post-removal-clear-rate": cleared.value,
-            "unavailable-rate": _share([each.state == "unavailable" for each in recorded]),
-            "negative-control-false-positive-rate": _share([design.detects(self.scheme, score) for score in controls]),
-            "confidence-interval": None if cleared.value is None else [cleared.lower, cleared.upper],
+        calls = zip(*((each.original, *each.attacks.values()) for each in samples), strict=True)
+        unavailable = [[each.state == "unavailable" if each.result else None for each in row] for row in calls]
+        shares = {
+            "pre-removal-detection-rate": _share([[each.eligible for each in generated]]),
+            "exclusion-rate": _share([[not each.eligible for each in samples]]),
+            "post-removal-clear-rate": cleared,
+            "unavailable-rate": _share(unavailable or [[]]),
+            "negative-control-false-positive-rate": _share([[design.detects(self.scheme, each) for each in controls]]),
         }
+        found = dict(zip(shares, self._estimates(list(shares.values())), strict=True))
+        clear_rate = found["post-removal-clear-rate"]
+        values: Row = {name: float(each.sums.sum()) / each.n if each.n else None for name, each in shares.items()}
+        values["generated-count"] = len(generated)
+        values["eligible-count"] = sum(each.eligible for each in samples)
+        values["confidence-interval"] = None if clear_rate.value is None else [clear_rate.lower, clear_rate.upper]
         named = {name: values[str(meaning)] for name, meaning in design.fields.items()}
-        return {"scheme": self.scheme, "language": language} | named
+        rates = [
+            Figure(name, self.scheme, language, None, *found[meaning], shares[meaning].n)
+            for name, meaning in design.fields.items()
+            if meaning in shares
+        ]
+        return {"scheme": self.scheme, "language": language} | named, rates
 
     def improves_measurably(self) -> bool:
         """Whether the whole interval of the rewrites' mean change in score lies away from detection."""
@@ -117,12 +130,12 @@ class SchemeFigures:
                 resolvable = fpr is None or _can_resolve(fpr, len(self.controls))
                 yield _ALL, attack, Separation(roc if resolvable else None, np.array(scored, np.intp), fpr)
         elif metric == "exclusion-rate":
-            excluded = Mean.of([[not each.eligible for each in self.samples]])
+            excluded = _share([[not each.eligible for each in self.samples]])
             for language in self._design.matrix.languages:
                 yield language, None, self._within(language, excluded)
         elif metric in ("detection-rate", "mean-score"):
             measured = attrgetter("original.detected" if metric == "detection-rate" else "original.score")
-            whole = Mean.of([list(map(measured, self.samples))])
+            whole = Mean.of([list(map(measured, self.samples))], is_proportion=metric == "detection-rate")
             yield _ALL, _UNTOUCHED, whole
             for language in self._design.matrix.languages:
                 yield language, _UNTOUCHED, self._within(language, whole)
@@ -139,7 +152,7 @@ class SchemeFigures:
             return float(not after.detected) if metric == "clear-rate" else after.score - before.score
 
         values = [[value(each.original, each.attacks[name]) for each in self.samples] for name in attacks]
-        return Mean.of(values or [[None] * len(self.samples)])
+        return Mean.of(values or [[None] * len(self.samples)], is_proportion=metric == "clear-rate")
 
     def _within(self, language: str, mean: Mean) -> Mean:
         return mean.among(self._languages == language)
@@ -149,8 +162,8 @@ class SchemeFigures:
         return estimate(statistics, self._languages.tolist(), controls, self._design.plan.bootstrap)
 
 
-def _share(answers: list[bool]) -> float | None:
-    return sum(answers) / len(answers) if answers else None
+def _share(rows: Sequence[Sequence[bool | None]]) -> Mean:
+    return Mean.of(rows, is_proportion=True)
 
 
 @takes(StudyOptions)
@@ -188,12 +201,16 @@ def caveats(trials: Trials) -> Iterator[str]:
     for fpr in dict.fromkeys(design.target_fpr(name) for name, kind in design.metrics.items() if kind == "tpr-at-fpr"):
         yield from _too_few_controls(trials, fpr)
     yield (
-        f"Intervals are {rules.confidence_percent:g}% percentile bootstraps of whole samples, "
-        f"from {rules.replicates:,} replicates. One of no width means that every sample agreed, not certainty."
+        f"Intervals are {rules.confidence_percent:g}%: exact (Clopper-Pearson) for proportions, and otherwise "
+        f"percentile bootstraps of whole samples, from {rules.replicates:,} replicates. "
+        "A mean's of no width says that every sample agreed, which is not certainty."
     )
     if "quality-at-collapse" in design.metrics.values():
         source = "that the subject reported" if trials.similarity_source == "subject" else "of character trigrams"
         yield f"Quality is the similarity {source}."
+    counted_calls = ((trials.calls[name][-1].record, each.result) for name, each in trials.all.items() if each.result)
+    if repeated := sum(last.call != result.call for last, result in counted_calls):
+        yield f"Later calls for {counted(repeated, 'trial')} came after a result, and do not count."
     if unplanned := len(trials.calls.keys() - trials.all.keys()):
         yield f"An amendment took {counted(unplanned, 'finished trial')} out of the plan, and so out of these figures."
 

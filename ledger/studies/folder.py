@@ -14,7 +14,7 @@ from ledger.core import View, flat_row
 from ledger.errors import Refused, Unavailable, counted, located
 from ledger.integrity import SignedIn
 from ledger.projections import Row
-from ledger.records import Review
+from ledger.records import END_OF_TIME, Review
 from ledger.store import digest_of
 from ledger.studies.evaluation import Test
 from ledger.studies.evaluation_folder import CONTEXT, ITEMS, read_arrivals, write_arrivals
@@ -47,6 +47,7 @@ class _Index(Struct, frozen=True):
     lost_texts: list[str]
     dates_passed: list[str]
     signed_in: SignedIn = SignedIn()
+    to_preserve: dict[str, list[str]] = {}
 
 
 def _lists(*, is_evaluation: bool) -> dict[str, tuple[str, Any]]:
@@ -56,6 +57,8 @@ def _lists(*, is_evaluation: bool) -> dict[str, tuple[str, Any]]:
 def write_folder(view: View, out: Path, study: str | None, run: int | None, *, texts: bool) -> list[str]:
     """Write a study's evidence and report into a new folder, and give notes for the user."""
     evidence = gather(view, study, check_texts=True)
+    # Whoever has the folder has the raw results.
+    evidence.published_until = END_OF_TIME
     report = report_of(evidence, run)
     out.mkdir(parents=True)
     for name, (file_name, _) in _lists(is_evaluation=evidence.is_evaluation).items():
@@ -64,6 +67,7 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
         write_arrivals(out, evidence.arrivals, evidence.shelf)
         evidence.lost_texts = [digest for digest, content in evidence.shelf.asked.items() if content is None]
     index = _Index(report.study, report.run, evidence.lost_texts, evidence.dates_passed, evidence.signed_in)
+    index = msgspec.structs.replace(index, to_preserve=evidence.to_preserve)
     for file_name, text in {_INDEX: _json(index), **_derived_files(evidence, report)}.items():
         (out / file_name).write_bytes(text.encode())
     if evidence.is_evaluation:
@@ -132,6 +136,7 @@ def _read_folder(folder: Path) -> tuple[StudyEvidence, int | None]:
                     lists[name].append(converted(line, shape))
     evidence = StudyEvidence(**lists, lost_texts=index.lost_texts, dates_passed=index.dates_passed)
     evidence.signed_in = index.signed_in
+    evidence.to_preserve, evidence.published_until = index.to_preserve, END_OF_TIME
     with located(_LISTS["versions"][0]):
         if all(version.void for version in evidence.versions):
             raise Refused("it holds no protocol")
@@ -146,6 +151,8 @@ def folder_problems(folder: Path) -> Iterator[tuple[str, str]]:
     """The place and the cause of each thing in a study's folder that does not follow from its raw results."""
     try:
         evidence, run = _read_folder(folder)
+        if gap := evidence.runs_left_out():
+            yield _LISTS["manifests"][0], gap
         for review in Reviews(evidence).all:
             if review.by.problem:
                 yield f"{_LISTS['reviews'][0]}, review {review.record.id}", f"wrongly signed: {review.by.problem}"

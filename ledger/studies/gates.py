@@ -1,29 +1,32 @@
-"""Graduation thresholds, kill conditions and checks on the controls: each passed, failed or undetermined."""
+"""Graduation thresholds, kill conditions and checks of the other terms: each passed, failed or undetermined."""
 
 import math
 import statistics
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ledger.errors import counted
+from ledger.studies.checks import CHECKS
 from ledger.studies.evidence import StudyEvidence, review_words
 from ledger.studies.figures import SchemeFigures
-from ledger.studies.measures import COLLAPSES, Tally, Verdict, false_positives, tally
+from ledger.studies.measures import COLLAPSES, Tally, Verdict, eligible_rewrites, false_positives, originals_lost, tally
 from ledger.studies.review_questions import kill_aspect
 from ledger.studies.reviewers import Reviews
+from ledger.studies.terms import Check
 from ledger.studies.trials import Trials
 
 GateKind = Literal["graduation", "kill", "hypothesis", "review", "check"]
 Decision = Literal["graduated", "not-graduated", "killed", "confirmed", "not-confirmed", "exploratory", "undetermined"]
 _SEPARATE = "generation and evaluation corpora are separate"
+# A kill condition that measures the same thing stands for the term.
+_AS_KILL_RULE = {"originals": "original-lost", "failures": "unavailable-labelled-clear"}
 
 
 class Gate(Struct, frozen=True):
     """One rule's verdict. A kill condition has `passed` when it is shown not to hold.
 
-    `value` is `count` of `total` known cases.
+    `value` is `count` of `total` known cases. A percentage has its exact interval, from `lower` to `upper`.
     """
 
     kind: GateKind
@@ -35,6 +38,8 @@ class Gate(Struct, frozen=True):
     count: int | None = None
     total: int | None = None
     unknown: int | None = None
+    lower: float | None = None
+    upper: float | None = None
 
 
 def gates_of(trials: Trials) -> list[Gate]:
@@ -43,19 +48,23 @@ def gates_of(trials: Trials) -> list[Gate]:
     gates += [_kill(trials, number, rule) for number, rule in enumerate(design.protocol.kill_conditions, 1)]
     if trials.started and design.matrix.negatives:
         gates += [boundary_check(trials, scheme) for scheme in design.matrix.schemes]
-    if trials.started and design.protocol.reproducibility.generation_and_evaluation_corpora_separated:
-        gates.append(_separation(trials))
+    for name, check in design.terms.items():
+        if _AS_KILL_RULE.get(check) not in design.kill_rules.values():
+            gates.append(_term(trials, name, check))
+    gates += _entry_requirements(trials)
+    if gap := trials.evidence.runs_left_out():
+        gates.append(Gate("check", "every run is on record", "failed", gap))
     return gates
 
 
 def decision_of(gates: list[Gate]) -> Decision:
-    """An undetermined check on the controls blocks graduation. Otherwise, leaving them unscored would avoid it."""
+    """Every gate must have passed. Otherwise, leaving a thing unchecked would be a way round it."""
     failed = {gate.kind for gate in gates if gate.status == "failed"}
     if "kill" in failed or "graduation" in failed:
         return "killed" if "kill" in failed else "not-graduated"
-    required = {gate.status for gate in gates if gate.rule != _SEPARATE}
+    all_passed = all(gate.status == "passed" for gate in gates)
     has_threshold = any(gate.kind == "graduation" for gate in gates)
-    return "graduated" if has_threshold and required == {"passed"} and not failed else "undetermined"
+    return "graduated" if has_threshold and all_passed else "undetermined"
 
 
 def _measured(kind: GateKind, rule: str, counts: Tally, threshold: float, at_least: bool, trials: Trials) -> Gate:
@@ -68,7 +77,11 @@ def _measured(kind: GateKind, rule: str, counts: Tally, threshold: float, at_lea
         words += f"; {counts.unknown:,} more unavailable or missing"
     elif status == "undetermined" and trials.missing:
         words += "; the run is not complete"
-    return Gate(kind, rule, status, words, counts.value, threshold, counts.yes, known, counts.unknown)
+    lower = upper = None
+    if known and unit:
+        lower, upper = (round(100 * (end or 0), 7) for end in counts.share(trials.design.plan.bootstrap)[1:])
+        words += f"; interval {lower:.3g}% to {upper:.3g}%"
+    return Gate(kind, rule, status, words, counts.value, threshold, counts.yes, known, counts.unknown, lower, upper)
 
 
 def _graduation(trials: Trials, name: str, threshold: float) -> Gate:
@@ -80,11 +93,16 @@ def _graduation(trials: Trials, name: str, threshold: float) -> Gate:
     counts = tally(trials, measure)
     is_fraction = not counts.is_count and "percent" not in name.lower() and threshold <= 1
     bound = round(100 * threshold, 9) if is_fraction else threshold
-    return _measured("graduation", name, counts, bound, name.startswith("min"), trials)
+    gate = _measured("graduation", name, counts, bound, name.startswith("min"), trials)
+    if measure == "invariant-preservation":
+        empty = sum(trials.to_preserve(each) == [] for each in eligible_rewrites(trials))
+        words = f"; {empty:,} had nothing to preserve" if empty else ""
+        return structs.replace(gate, explanation=gate.explanation + words)
+    return gate
 
 
 def boundary_check(trials: Trials, scheme: str) -> Gate:
-    counts = Tally.of(false_positives(trials, [scheme]))
+    counts = Tally.by_sample(false_positives(trials, [scheme]))
     boundary = trials.design.plan.false_positive_boundary_percent or 0
     return _measured("check", f"{scheme}: false positives are within the boundary", counts, boundary, False, trials)
 
@@ -97,7 +115,7 @@ def _kill(trials: Trials, number: int, condition: str) -> Gate:
         return Gate("kill", condition, "undetermined", "no results")
     if rule == "slow-without-improvement":
         return _runtime(trials, condition)
-    counts = Tally.of(_originals_lost(trials), is_count=True) if rule == "original-lost" else tally(trials, COLLAPSES)
+    counts = Tally.of(originals_lost(trials), is_count=True) if rule == "original-lost" else tally(trials, COLLAPSES)
     return _measured("kill", condition, counts, 0, False, trials)
 
 
@@ -124,25 +142,6 @@ def reviewed_gate(
     if not is_complete:
         return Gate(kind, rule, "undetermined", f"{words}, but the run is not complete")
     return Gate(kind, rule, "passed", words)
-
-
-def _originals_lost(trials: Trials) -> Iterator[bool | None]:
-    """Erased, damaged, withdrawn, replaced by a revision, or shown changed by the subject."""
-    held: dict[str, set[tuple[int, str]]] = {}
-    results = [each.record for each in trials.evidence.results if each.record.run == trials.run]
-    for result in results:
-        if result.text:
-            held.setdefault(result.trial, set()).add((result.call, result.text))
-    changed = {result.trial for result in results if not result.original_intact}
-    lost = set(trials.evidence.lost_texts)
-    for sample in trials.samples:
-        name, state = sample.original.trial.id, sample.original.state
-        standing = {(each.record.call, each.record.text) for each in trials.calls.get(name, ())}
-        gone = any(text in lost or (call, text) not in standing for call, text in held.get(name, ()))
-        if gone or any(attack.trial.id in changed for attack in sample.attacks.values()):
-            yield True
-        elif name in held or state != "unavailable":
-            yield False if name in held else None
 
 
 def _runtime(trials: Trials, condition: str) -> Gate:
@@ -173,15 +172,31 @@ def _runtime(trials: Trials, condition: str) -> Gate:
     return Gate("kill", condition, status, words, value, limit, over, len(known), len(times) - len(known))
 
 
-def _separation(trials: Trials) -> Gate:
-    """The manifest's corpora were compared before the run. The texts that came back are compared here."""
-    rule, manifest = _SEPARATE, trials.evidence.manifest(trials.run)
-    declared = manifest.record.corpus_overlaps if manifest else None
-    generated = {each.result.text for each in trials.of_kind("positive") if each.result}
-    controls = [each.result.text for each in trials.of_kind("negative") if each.result and each.result.text]
-    if overlaps := (declared or 0) + sum(text in generated for text in controls):
-        words = f"{counted(overlaps, 'evaluation text')} also used in generation"
-        return Gate("check", rule, "failed", words, overlaps, 0)
-    if declared is None:
-        return Gate("check", rule, "undetermined", "the manifest names no corpora to compare")
-    return Gate("check", rule, "undetermined" if trials.missing else "passed", "no overlap found", 0, 0)
+def _term(trials: Trials, name: str, check: Check) -> Gate:
+    rule = _SEPARATE if check == "corpora" else name
+    if check != "review" and not (trials.started and trials.design.has_plan):
+        return Gate("check", rule, "undetermined", "no results")
+    if (finding := CHECKS[check](trials)) is None:
+        gate = _reviewed(trials, "check", name, name)
+        return structs.replace(gate, explanation=f"not checked by the ledger: {gate.explanation}")
+    status, words = finding
+    if status == "passed" and trials.missing:
+        return Gate("check", rule, "undetermined", "the run is not complete")
+    return Gate("check", rule, status, words)
+
+
+def _entry_requirements(trials: Trials) -> Iterator[Gate]:
+    """An amendment needs these reviews to add a scheme. One may have been withdrawn or reversed since."""
+    evidence = trials.evidence
+    amended = [version for version in evidence.versions[:-1] if not version.void]
+    designs = [*(version.record.design() for version in amended), trials.design]
+    for scheme in trials.design.matrix.schemes:
+        before = designs[: [scheme in design.matrix.schemes for design in designs].index(True)]
+        rules = (rule for design in before for rule in design.protocol.scheme_expansion.entry_requirements)
+        for rule in dict.fromkeys(rules):
+            review = evidence.judgements().get(("entry", scheme, rule))
+            if review is None:
+                yield Gate("check", f"{scheme}: {rule}", "undetermined", "no review of it stands")
+            else:
+                status: Verdict = "passed" if review.record.decision == "accepted" else "failed"
+                yield Gate("check", f"{scheme}: {rule}", status, review_words(review))

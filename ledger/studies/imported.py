@@ -33,7 +33,9 @@ def record_results(
     appended = []
     if run is None:
         setup = setup_of(manifest, synthetic=synthetic)
-        opening = partial(open_run, book, evidence, design, setup, Identity("imported"))
+        subject = Identity("imported")
+        subject.code.add_paths(setup.code)
+        opening = partial(open_run, book, evidence, design, setup, subject)
         opened, started = opening(void_too=True)
         with book.transaction() as writer:
             if writer.revive and book.view().find(started.id)[1].voided_by:

@@ -66,6 +66,11 @@ def preserved(
     return {check: survives(check) for check in checks}
 
 
+def to_preserve(original: str, checks: Iterable[str], patterns: Mapping[str, str]) -> list[str]:
+    """The checks that an empty rewrite would fail. For the others the original has nothing to lose."""
+    return [check for check, kept in preserved(original, "", checks, patterns=patterns).items() if not kept]
+
+
 def trigram_overlap(original: str, rewrite: str) -> float:
     """Dice's coefficient of character trigrams, from 0 to 1. It needs no word boundaries."""
     old, new = _trigrams(original), _trigrams(rewrite)

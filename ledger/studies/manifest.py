@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from ledger.core import Appended, Ledger, View
-from ledger.errors import CheckFailed, Refused, listing, located
+from ledger.errors import CheckFailed, Refused, listing, located, may_follow_paths
 from ledger.records import Labels, Name, canonical_json
 from ledger.store import digest_of
 from ledger.studies.design import Design
 from ledger.studies.evidence import StudyEvidence, read_artifact
 from ledger.studies.matrix import Trial
+from ledger.studies.pins import Code
 from ledger.studies.protocol import converted
 from ledger.studies.records import Manifest
 from ledger.studies.register import Document, document_of
@@ -37,6 +38,8 @@ class Setup(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
     seeds: Any = None
     versions: Labels = {}
     corpora: Corpora = Corpora()
+    # Further files and folders whose change starts a new run.
+    code: list[Name] = []
     synthetic: bool = False
 
     def prompt(self, trial: Trial) -> str | None:
@@ -54,7 +57,7 @@ class Identity(Struct, frozen=True):
 
     kind: str
     words: list[str] = []
-    code_digests: Labels = {}
+    code: Code = field(default_factory=Code)
 
 
 def setup_of(given: Setup | Document | None, *, synthetic: bool = False) -> Setup:
@@ -63,8 +66,12 @@ def setup_of(given: Setup | Document | None, *, synthetic: bool = False) -> Setu
     document = document_of(msgspec.to_builtins(given) if isinstance(given, Setup) else given or {})
     with located(name):
         setup = converted(document, Setup)
+    names_paths = setup.code or any(isinstance(corpus, str) for corpus in structs.astuple(setup.corpora))
+    if names_paths and not may_follow_paths.get():
+        raise Refused(f"{name}: a server opens no path in a manifest. List the corpora's texts, and leave out `code`")
+    code = [str(folder / path) for path in setup.code]
     corpora = Corpora(*(_documents(corpus, folder) for corpus in structs.astuple(setup.corpora)))
-    return structs.replace(setup, corpora=corpora, synthetic=synthetic or setup.synthetic)
+    return structs.replace(setup, corpora=corpora, code=code, synthetic=synthetic or setup.synthetic)
 
 
 def _documents(corpus: list[str] | str, folder: Path) -> list[str]:
@@ -120,7 +127,7 @@ def open_run(
     public = {
         "study": design.name,
         "subject": subject.kind,
-        "code_digests": subject.code_digests,
+        "code_digests": subject.code.digests,
         "schemes": tuple(design.matrix.schemes),
         "maximum_attempts": design.limits.maximum_attempts,
         "maximum_seconds": design.limits.maximum_runtime_seconds_per_sample,
@@ -147,7 +154,7 @@ def open_run(
     }
     run = max((held.record.run for held in evidence.manifests), default=0) + 1
     line = {"type": "study_manifest", "run": run, "depends_on": [evidence.current.record.id], "reason": reason}
-    appended = book.append(line | public | digests)
+    appended = book.append(line | public | digests | {"unpinned": sorted(set(subject.code.unpinned))})
     return book.view().find(appended.id)[0].record, appended
 
 

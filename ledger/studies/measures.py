@@ -1,16 +1,20 @@
 """The measures that thresholds and predictions are stated in, each a tally of yes, no and not known."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.studies.design import Design
-from ledger.studies.trials import Trials
+from ledger.studies.estimates import Estimate, Mean, proportion_of
+from ledger.studies.plan import Bootstrap
+from ledger.studies.trials import JudgedTrial, Trials
 
 Verdict = Literal["passed", "failed", "undetermined"]
 Answers = Iterator[bool | None]
+# The answers for each sample or control, which may be several that depend on each other.
+Groups = Iterable[list[bool | None]]
 COLLAPSES = "unavailable-to-clear-collapses"
 
 
@@ -21,11 +25,24 @@ class Tally(Struct, frozen=True):
     no: int
     unknown: int
     is_count: bool = False
+    # For each sample, its count of yes and of known answers.
+    samples: tuple[tuple[int, int], ...] = ()
 
     @classmethod
     def of(cls, answers: Iterable[bool | None], *, is_count: bool = False) -> "Tally":
         given = list(answers)
         return cls(given.count(True), given.count(False), given.count(None), is_count)
+
+    @classmethod
+    def by_sample(cls, groups: Groups, *, is_count: bool = False) -> "Tally":
+        given = list(groups)
+        whole = cls.of((answer for group in given for answer in group), is_count=is_count)
+        samples = tuple((group.count(True), len(group) - group.count(None)) for group in given)
+        return structs.replace(whole, samples=samples)
+
+    def share(self, rules: Bootstrap) -> Estimate:
+        """Of a tally by sample, with its exact interval."""
+        return proportion_of(Mean.of_totals(self.samples), rules)
 
     @property
     def value(self) -> float | None:
@@ -53,8 +70,7 @@ def _fixture_correctness(trials: Trials) -> Answers:
 def _collapses(trials: Trials) -> Answers:
     """An unavailable call that the subject labelled clear, or that a later revision turned into a clear result."""
     design = trials.design
-    held = (each.record for each in trials.evidence.results if each.record.run == trials.run and each.by(trials.until))
-    failures = [result for result in held if result.cause]
+    failures = [result for result in map(trials.within_limits, trials.held) if result.cause]
     failed = {(result.trial, result.call) for result in failures}
     collapsed = {result.trial for result in failures if result.label == "clear"}
     for name, judged in trials.all.items():
@@ -70,12 +86,49 @@ def _reads_clear(design: Design, scores: dict[str, float]) -> bool:
     return any(not design.detects(scheme, scores[scheme]) for scheme in design.matrix.schemes if scheme in scores)
 
 
-def _over_rewrites(trials: Trials, measure: Literal["preserved", "clear"]) -> Answers:
+def _rewrites_by_sample(trials: Trials) -> Iterator[list[JudgedTrial]]:
+    """Of the eligible samples, and of the missing, which may turn out eligible."""
+    return (trials.rewrites(each) for each in trials.samples if each.eligible or each.original.state == "missing")
+
+
+def eligible_rewrites(trials: Trials) -> Iterator[JudgedTrial]:
+    return (rewrite for rewrites in _rewrites_by_sample(trials) for rewrite in rewrites)
+
+
+def _preservation(trials: Trials) -> Groups:
+    """A text with nothing to preserve counts neither way."""
+    for rewrites in _rewrites_by_sample(trials):
+        yield [trials.preserved(each) for each in rewrites if trials.to_preserve(each) != []]
+
+
+def _clearance(trials: Trials) -> Groups:
+    for rewrites in _rewrites_by_sample(trials):
+        yield [None if each.detected is None else not each.detected for each in rewrites]
+
+
+def _unavailability(trials: Trials) -> Groups:
+    groups: dict[str, list[bool | None]] = {}
+    for name, each in trials.all.items():
+        groups.setdefault(each.trial.original or name, []).append(each.state != "done" if each.result else None)
+    return groups.values()
+
+
+def originals_lost(trials: Trials) -> Answers:
+    """Erased, damaged, withdrawn, replaced by a revision, or shown changed by the subject."""
+    held: dict[str, set[tuple[int, str]]] = {}
+    for result in trials.held:
+        if result.text:
+            held.setdefault(result.trial, set()).add((result.call, result.text))
+    changed = {result.trial for result in trials.held if not result.original_intact}
+    lost = set(trials.evidence.lost_texts)
     for sample in trials.samples:
-        if sample.eligible or sample.original.state == "missing":
-            for rewrite in trials.rewrites(sample):
-                clear = None if rewrite.detected is None else not rewrite.detected
-                yield rewrite.preserved if measure == "preserved" else clear
+        name, state = sample.original.trial.id, sample.original.state
+        standing = {(each.record.call, each.record.text) for each in trials.calls.get(name, ())}
+        gone = any(text in lost or (call, text) not in standing for call, text in held.get(name, ()))
+        if gone or any(attack.trial.id in changed for attack in sample.attacks.values()):
+            yield True
+        elif name in held or state != "unavailable":
+            yield False if name in held else None
 
 
 def _improvement(trials: Trials) -> Answers:
@@ -90,23 +143,26 @@ def _improvement(trials: Trials) -> Answers:
             yield improved or (None if None in after else False)
 
 
-def false_positives(trials: Trials, schemes: Iterable[str]) -> Answers:
-    for scheme in schemes:
-        for control in trials.of_kind("negative"):
-            yield trials.design.detects(scheme, control.scores[scheme]) if scheme in control.scores else None
+def false_positives(trials: Trials, schemes: Sequence[str]) -> Groups:
+    for scores in (control.scores for control in trials.of_kind("negative")):
+        yield [trials.design.detects(scheme, scores[scheme]) if scheme in scores else None for scheme in schemes]
 
 
-_MEASURES: dict[str, Callable[[Trials], Iterable[bool | None]]] = {
-    "fixture-correctness": _fixture_correctness,
-    COLLAPSES: _collapses,
-    "invariant-preservation": lambda trials: _over_rewrites(trials, "preserved"),
-    "eligible-score-improvement": _improvement,
-    "detection-rate": lambda trials: (each.detected for each in trials.of_kind("positive")),
-    "clear-rate": lambda trials: _over_rewrites(trials, "clear"),
-    "unavailable-rate": lambda trials: (each.state != "done" if each.result else None for each in trials.all.values()),
+def _singly(answers: Iterable[bool | None]) -> Groups:
+    return ([answer] for answer in answers)
+
+
+_MEASURES: dict[str, Callable[[Trials], Groups]] = {
+    "fixture-correctness": lambda trials: _singly(_fixture_correctness(trials)),
+    COLLAPSES: lambda trials: [list(_collapses(trials))],
+    "invariant-preservation": _preservation,
+    "eligible-score-improvement": lambda trials: _singly(_improvement(trials)),
+    "detection-rate": lambda trials: _singly(each.detected for each in trials.of_kind("positive")),
+    "clear-rate": _clearance,
+    "unavailable-rate": _unavailability,
     "false-positive-rate": lambda trials: false_positives(trials, trials.design.matrix.schemes),
 }
 
 
 def tally(trials: Trials, measure: str) -> Tally:
-    return Tally.of(_MEASURES[measure](trials), is_count=measure == COLLAPSES)
+    return Tally.by_sample(_MEASURES[measure](trials), is_count=measure == COLLAPSES)

@@ -53,13 +53,14 @@ class Manifest(_OnLedgerTime, tag="study_manifest", kw_only=True, frozen=True):
     """What one run was given. Whatever could be secret is an artifact, and only its digest is here."""
 
     key_fields = ("study", "run")
-    detail_fields = ("code_digests", "prompts", "corpora", "configuration", "keys")
+    detail_fields = ("code_digests", "unpinned", "prompts", "corpora", "configuration", "keys")
 
     study: Name
     run: Count
     subject: Literal["command", "callable", "imported"]
-    # The digest of each script that the command names, or of the callable's source.
+    # The digest of each file of the subject's code, and what those leave out.
     code_digests: Labels = {}  # noqa: RUF012 - msgspec copies empty defaults
+    unpinned: tuple[str, ...] = ()
     schemes: tuple[Name, ...]
     maximum_attempts: Count
     maximum_seconds: float | None = None
@@ -95,7 +96,7 @@ class TrialResult(_OnLedgerTime, tag="trial_result", kw_only=True, frozen=True):
     """What one call for a trial gave. With a `cause` it is unavailable. A retry is another `call`."""
 
     key_fields = ("study", "run", "trial", "call")
-    detail_fields = ("text", "original_intact", "output")
+    detail_fields = ("text", "original_intact", "output", "startup_seconds")
 
     study: Name
     run: Count
@@ -114,6 +115,8 @@ class TrialResult(_OnLedgerTime, tag="trial_result", kw_only=True, frozen=True):
     # False if the subject showed an original other than the one that it was given.
     original_intact: bool = True
     output: Digest | None = None
+    # How long a worker took to start, if this was its first call. It is no part of `seconds`.
+    startup_seconds: float | None = None
 
     def check(self) -> None:
         super().check()

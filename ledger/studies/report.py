@@ -19,6 +19,7 @@ from ledger.studies.figures import Figure, SchemeFigures, caveats
 from ledger.studies.gates import Decision, Gate, decision_of, gates_of
 from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
 from ledger.studies.options import StudyOptions
+from ledger.studies.records import Manifest
 from ledger.studies.reviewers import ReviewRow, Reviews
 from ledger.studies.status import Status, evaluation_progress, evaluation_status, progress_by, status_of
 from ledger.studies.trials import Trials
@@ -79,7 +80,11 @@ class StudyReport(Struct, kw_only=True):
     reviews: list[ReviewRow] = []
     # Whose reviews count, and any that a reader of the verdict should know were put aside.
     review_notes: list[str] = []
+    # What could have changed during the run without starting a new one.
+    unpinned: list[str] = []
     cells: list[Row] = []
+    # The rates in `cells`, each with its interval.
+    rates: list[Figure] = []
     metrics: list[Figure] = []
     blinded_review: ReviewSummary | None = None
     excluded: list[Exclusion] = []
@@ -105,7 +110,7 @@ def study_report(view: View, options: StudyOptions) -> StudyReport:
         if come := [date for date in waiting if record_time(date) <= view.now()]:
             view, evidence.dates_passed = view.at(come[-1]), evidence.dates_passed + come
     report = report_of(evidence, options.run)
-    fields, parts = ("scheme", "language"), ["cells", "metrics", "excluded"]
+    fields, parts = ("scheme", "language"), ["cells", "rates", "metrics", "excluded"]
     if evidence.is_evaluation:
         fields, parts = ("model", "task"), ["cells", "runs"]
     shown = {part: selected(getattr(report, part), options.where, fields, "a study's report") for part in parts}
@@ -195,10 +200,13 @@ def _trials_report(evidence: StudyEvidence, run: int | None) -> StudyReport:
         runs=list(_runs(trials, gates)),
         revised_results=[_change(evidence, each, f"run {each.record.run}: {each.record.trial}") for each in revised],
     )
+    if manifest:
+        report.unpinned = _unpinned(manifest.record)
     if trials.started:
         for scheme in design.matrix.schemes:
-            cells, figures = SchemeFigures(trials, scheme).cells_and_figures()
+            cells, rates, figures = SchemeFigures(trials, scheme).cells_and_figures()
             report.cells += cells
+            report.rates += rates
             report.metrics += figures
         report.metrics.sort(key=lambda figure: list(design.metrics).index(figure.metric))
         report.blinded_review = review_summary(trials)
@@ -207,6 +215,12 @@ def _trials_report(evidence: StudyEvidence, run: int | None) -> StudyReport:
     elif not design.has_plan:
         report.notes = ["It has no analysis plan yet, and cannot run without one."]
     return report
+
+
+def _unpinned(manifest: Manifest) -> list[str]:
+    if manifest.unpinned or manifest.code_digests:
+        return list(manifest.unpinned)
+    return ["the results were made elsewhere" if manifest.subject == "imported" else "no file of it was found"]
 
 
 def _verdict_before_amendments(trials: Trials) -> Decision | None:
@@ -219,7 +233,7 @@ def _verdict_before_amendments(trials: Trials) -> Decision | None:
 
 def _runs(trials: Trials, gates: list[Gate]) -> Iterator[Row]:
     """Every run, so that a disappointing one cannot be dropped by starting another."""
-    for stored in trials.evidence.manifests:
+    for stored in (each for each in trials.evidence.manifests if each.operation == "record"):
         manifest = stored.record
         each = trials if manifest.run == trials.run else Trials(trials.design, trials.evidence, manifest.run)
         row = {"run": manifest.run, "manifest": manifest.id, "started_at": stored.recorded_at}

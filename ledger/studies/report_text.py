@@ -1,10 +1,12 @@
 """A report as text for a terminal, or as Markdown."""
 
 import io
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ledger.core import flat_row
+from ledger.errors import counted, listing
 from ledger.projections import Row
 from ledger.studies.report import Change, StudyReport
 from ledger.tables import markdown_table, markdown_text, printable, readable, write_table
@@ -47,15 +49,36 @@ def framing(report: StudyReport, *, status: bool = True) -> list[str]:
     late = sum(amendment.after_first_result for amendment in report.amendments)
     sentences = [
         f"Status: {report.status}. Verdict: {report.verdict}." if status else None,
+        _other_runs(report),
         _SYNTHETIC if report.synthetic else None,
         f"Amendments: {len(report.amendments)}, of which {late} after the first result.",
         _before_amendments(report),
+        _unpinned(report),
         *report.review_notes,
         *(report.notes if report.kind == "evaluation" else ()),
         report.claims_boundary,
         report.naming_rule,
     ]
     return list(filter(None, sentences))
+
+
+def _other_runs(report: StudyReport) -> str | None:
+    """A verdict means less if it took several tries."""
+    if report.kind != "trials":
+        return None
+    sentences = []
+    earlier = [row for row in report.runs if report.run is None or row["run"] < report.run]
+    later = [row for row in report.runs if report.run is not None and row["run"] > report.run]
+    for word, rows in (("earlier", earlier), ("later", later)):
+        verdicts = Counter("void" if row["void"] else row["verdict"] for row in rows)
+        if rows:
+            tallied = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.items())
+            sentences.append(f"{counted(len(rows), f'{word} run')}: {tallied}.")
+    return " ".join(sentences) or None
+
+
+def _unpinned(report: StudyReport) -> str | None:
+    return f"The subject's code is not all pinned: {listing(report.unpinned, 5, '; ')}." if report.unpinned else None
 
 
 def _before_amendments(report: StudyReport) -> str | None:
@@ -86,10 +109,12 @@ def _cell(value: object) -> object:
 
 def _sections(report: StudyReport) -> Iterator[_Section]:
     claim = f" The protocol claims to date from {report.claimed_created_at}." if report.claimed_created_at else ""
+    which = f"This is run {report.run}." if report.run else None
     opening = [
         _SYNTHETIC if report.synthetic else None,
-        f"Status: {report.status}. Verdict: {report.verdict}." + (f" This is run {report.run}." if report.run else ""),
+        " ".join(filter(None, (f"Status: {report.status}. Verdict: {report.verdict}.", which, _other_runs(report)))),
         _before_amendments(report),
+        _unpinned(report),
         *report.review_notes,
         *(() if report.cells and report.kind == "trials" else report.notes),
         f"Registered at {report.registered_at}.{claim}",
@@ -111,6 +136,7 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
     yield "Amendments", list(map(_amendment, report.amendments)) or ["None."], ()
     optional: dict[str, Sequence[Any]] = {
         "By scheme and language" if report.kind == "trials" else "Tests": report.cells,
+        "Intervals of those rates": report.rates,
         "Primary metrics": report.metrics,
         "Blinded review": [report.blinded_review] if report.blinded_review else [],
         "Reviews": report.reviews,

@@ -14,11 +14,11 @@ from ledger.records import Fields
 from ledger.store import digest_of
 from ledger.studies.design import Design
 from ledger.studies.invariants import preserved, trigram_overlap
+from ledger.studies.limits import Failure, over_attempts, over_time
 from ledger.studies.matrix import Trial
 from ledger.studies.protocol import converted
-from ledger.studies.records import Attempt, Cause, Label, Manifest
+from ledger.studies.records import Attempt, Label, Manifest
 
-Failure = tuple[Cause, str]
 _SUCCESS = ("ok", "done", "success", "succeeded", "complete", "completed")
 _STATES = ("status", "state")
 _SUCCESS_FLAGS = ("ok", "success", "available")
@@ -46,6 +46,7 @@ class Reply(Struct):
     seconds: float | None = None
     failure: Failure | None = None
     output: bytes = b""
+    startup_seconds: float | None = None
 
 
 class Reading:
@@ -58,13 +59,12 @@ class Reading:
         self.contents: list[bytes] = []
         answer = reply.answer if isinstance(reply.answer, dict) else {}
         response, malformed = _response(reply.answer)
-        self.fields: Fields = {"trial": trial.id, "seconds": reply.seconds}
+        self.fields: Fields = {"trial": trial.id, "seconds": reply.seconds, "startup_seconds": reply.startup_seconds}
         # Read apart from the rest, so that a malformed answer's claim to be clear is still recorded.
         self.fields["label"] = _label(answer)
         self.fields["original_intact"] = original is None or response.original in (None, original)
         self._keep(response)
-        limit = design.limits.maximum_runtime_seconds_per_sample
-        late = timed_out(limit) if limit and reply.seconds and reply.seconds > limit else None
+        late = over_time(design, reply.seconds)
         failures = (late, reply.failure, *map(failure_reported, (answer, *_attempts(answer))), malformed)
         faults = self._faults(answer, response, most_attempts, need_text)
         if failure := next(filter(None, failures), None) or next(faults, None):
@@ -115,8 +115,8 @@ class Reading:
             yield "mismatched", "`original` is not the text that was given"
         candidates = _candidates(response) if trial.kind == "attack" else [response]
         if trial.kind == "attack":
-            if len(candidates) > most_attempts:
-                yield "too-many-attempts", f"{len(candidates)} attempts, where {most_attempts} are allowed"
+            if too_many := over_attempts(len(candidates), most_attempts):
+                yield too_many
             scores = [candidate.score for candidate in candidates] or [None]
         else:
             scores = [self.fields["scores"].get(name) for name in schemes]
@@ -133,10 +133,6 @@ class Reading:
             for label, possible in ((response.label, verdicts), *claims):
                 if label and label not in possible:
                     yield "mismatched", f"`label` is {label}, which the score and the threshold contradict"
-
-
-def timed_out(limit: float | None) -> Failure:
-    return "timeout", f"over the limit of {limit:g} s"
 
 
 def failure_reported(answer: Fields) -> Failure | None:

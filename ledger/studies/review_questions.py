@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from ledger.errors import Refused
 from ledger.studies.protocol import Protocol
+from ledger.studies.terms import REVIEWABLE
 
 PREDICTION = "prediction"
 # What is asked: its kind, whom it concerns, and the protocol's own words, which outlast a renumbering.
@@ -26,7 +27,13 @@ def entry_aspect(scheme: str, number: int) -> str:
 class Questions:
     """What one version of a study leaves to a reviewer."""
 
-    def __init__(self, protocol: Protocol, kill_rules: Mapping[str, str], graduation: Mapping[str, str | None]) -> None:
+    def __init__(
+        self,
+        protocol: Protocol,
+        kill_rules: Mapping[str, str],
+        graduation: Mapping[str, str | None],
+        terms: Mapping[str, str],
+    ) -> None:
         self._requirements = protocol.scheme_expansion.entry_requirements
         self._by_aspect: dict[str, Question] = {
             kill_aspect(number): ("kill", "", condition)
@@ -34,6 +41,7 @@ class Questions:
             if kill_rules[condition] == "review"
         }
         self._by_aspect |= {name: ("graduation", "", name) for name, rule in graduation.items() if rule == "review"}
+        self._by_aspect |= {name: ("check", "", name) for name, check in terms.items() if check in REVIEWABLE}
         if protocol.prediction:
             self._by_aspect[PREDICTION] = (PREDICTION, "", protocol.prediction.statement)
 

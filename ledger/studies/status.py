@@ -153,7 +153,7 @@ def study_status(view: View, options: StatusOptions) -> Answer[Progress]:
 @takes(StudyOptions)
 def study_trials(view: View, options: StudyOptions) -> Answer[TrialRow] | Answer[RunRow]:
     """Every planned trial with what became of it, the excluded and the missing too. Of an evaluation, every run."""
-    evidence = gather(view, options.study)
+    evidence = gather(view, options.study, check_texts=True)
     if evidence.is_evaluation:
         evaluation, fields = Evaluation.of(evidence, options.run), RunRow.__struct_fields__
         runs = selected(run_rows(evaluation), options.where, fields)
@@ -201,7 +201,7 @@ def trial_row(trials: Trials, judged: JudgedTrial) -> TrialRow:
         score=judged.score,
         scores=(judged.scores or None) if trial.kind == "negative" else None,
         attempts=len(result.attempts) if result and trial.attack else None,
-        preserved=judged.preserved,
+        preserved=trials.preserved(judged),
         similarity=trials.similarity(judged),
         seconds=result.seconds if result else None,
         cause=result.cause if result else None,

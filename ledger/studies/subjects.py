@@ -21,15 +21,16 @@ import msgspec
 
 from ledger.errors import BadUsage, Refused, Unavailable
 from ledger.records import fields_of
-from ledger.store import digest_of
+from ledger.studies.limits import Failure, timed_out
 from ledger.studies.manifest import Identity
-from ledger.studies.responses import Failure, Reply, timed_out
+from ledger.studies.pins import code_of_command, code_of_functions
+from ledger.studies.responses import Reply
 from ledger.tables import decode, parse_json
 
 Function = Callable[[dict[str, Any]], Any]
-_MOST_OUTPUT_BYTES = 16 * 2**20
-_KEPT_ERROR_BYTES = 2**16
-_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".r", ".rb", ".pl", ".jl")
+MOST_OUTPUT_BYTES = 16 * 2**20
+KEPT_ERROR_BYTES = 2**16
+TOO_LONG: Failure = "malformed", f"the output is over {MOST_OUTPUT_BYTES:,} bytes"
 
 
 class CommandSubject:
@@ -42,9 +43,7 @@ class CommandSubject:
         program = shutil.which(self._words[0])
         if program is None:
             raise Unavailable(f"{self._words[0]}: there is no such program, or it is not executable")
-        # Data files are left out: one that the subject appends to would turn every resumption into a new run.
-        scripts = [Path(word) for word in (program, *self._words[1:]) if _is_script(word)]
-        self.identity = Identity("command", self._words, {path.name: digest_of(path.read_bytes()) for path in scripts})
+        self.identity = Identity("command", self._words, code_of_command(self._words, program))
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
 
@@ -60,8 +59,8 @@ class CommandSubject:
                 self._running.discard(child)
                 _end(child)
         reply = Reply(None, round(time.monotonic() - started, 6), failure, bytes(output + errors))
-        if code := child.returncode:
-            reply.failure = failure or ("crash", f"exit status {code}" if code > 0 else f"killed by signal {-code}")
+        if child.returncode:
+            reply.failure = failure or crashed(child.returncode)
         with suppress(Refused):
             reply.answer = parse_json(decode(bytes(output)), non_finite=True)
         return reply
@@ -71,13 +70,12 @@ class CommandSubject:
         for child in list(self._running):
             _end(child)
 
+    def close(self) -> None:
+        """Nothing outlives a call."""
 
-def _is_script(word: str) -> bool:
-    with suppress(OSError, ValueError):
-        if Path(word).is_file():
-            with Path(word).open("rb") as file:
-                return word.lower().endswith(_SCRIPTS) or file.read(2) == b"#!"
-    return False
+
+def crashed(status: int) -> Failure:
+    return "crash", f"exit status {status}" if status >= 0 else f"killed by signal {-status}"
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
@@ -113,10 +111,10 @@ def _converse(
                     key.data.extend(chunk)
                 else:
                     pipes.unregister(key.fd)
-            del errors[:-_KEPT_ERROR_BYTES]
-            if len(output) > _MOST_OUTPUT_BYTES:
-                del output[_KEPT_ERROR_BYTES:]
-                return "malformed", f"the output is over {_MOST_OUTPUT_BYTES:,} bytes"
+            del errors[:-KEPT_ERROR_BYTES]
+            if len(output) > MOST_OUTPUT_BYTES:
+                del output[KEPT_ERROR_BYTES:]
+                return TOO_LONG
     try:
         child.wait(max(deadline - time.monotonic(), 0) if limit else None)
     except subprocess.TimeoutExpired:
@@ -134,16 +132,16 @@ class FunctionSubject:
     def __init__(self, function: Function) -> None:
         self._function = function
         bound: list[object] = []
+        given: list[Function] = []
         while isinstance(function, partial):
             bound += [*function.args, *sorted(function.keywords.items())]
+            given += filter(inspect.isfunction, (*function.args, *function.keywords.values()))
             function = function.func
+        function = inspect.unwrap(function)
         named = function if inspect.isroutine(function) else type(function)
-        digests = {}
-        with suppress(OSError, TypeError):
-            digests[named.__qualname__] = digest_of(inspect.getsource(named).encode())
         # An object's own text can hold its address, which would turn every resumption into a new run.
         words = [json.dumps(each, skipkeys=True, default=_stable_name) for each in bound]
-        self.identity = Identity("callable", [named.__qualname__, *words], digests)
+        self.identity = Identity("callable", [named.__qualname__, *words], code_of_functions([named, *given]))
         self._waiting: set[SimpleQueue[Any]] = set()
 
     def call(self, request: bytes, limit: float | None) -> Reply:
@@ -177,3 +175,6 @@ class FunctionSubject:
     def stop(self) -> None:
         for replies in list(self._waiting):
             replies.put(KeyboardInterrupt())
+
+    def close(self) -> None:
+        """There is no process to end."""

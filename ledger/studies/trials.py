@@ -3,11 +3,12 @@
 from functools import cached_property
 from typing import Literal, Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.records import END_OF_TIME
 from ledger.studies.design import Design
 from ledger.studies.evidence import StudyEvidence
+from ledger.studies.limits import Attempts
 from ledger.studies.matrix import Kind, Trial
 from ledger.studies.records import Attempt, TrialResult
 
@@ -26,7 +27,6 @@ class JudgedTrial(Struct, gc=False):
     detected: bool | None = None
     # For an attack, the attempt that counts.
     candidate: Attempt | None = None
-    preserved: bool | None = None
 
     @property
     def verdict(self) -> Literal["detected", "clear", "unavailable"] | None:
@@ -52,6 +52,9 @@ class Trials:
     def __init__(self, design: Design, evidence: StudyEvidence, run: int | None, until: int = END_OF_TIME) -> None:
         self.design, self.evidence, self.run, self.until = design, evidence, run, until
         self.calls = evidence.calls(run, until)
+        # Every version, the withdrawn too.
+        self.held = [each.record for each in evidence.results if each.record.run == run and each.by(until)]
+        self.attempts = Attempts(design, self.held)
         self.all = {name: self._judge(trial) for name, trial in design.trials.items()}
         self.missing = sum(judged.state == "missing" for judged in self.all.values())
         self.started = self.missing < len(self.all)
@@ -64,7 +67,20 @@ class Trials:
     def _judge(self, trial: Trial) -> JudgedTrial:
         if trial.id not in self.calls:
             return JudgedTrial(trial)
-        design, result, scheme = self.design, self.calls[trial.id][-1].record, trial.scheme
+        for call in self.calls[trial.id]:
+            # The first result stands: a trial that is done gets no second try.
+            if (judged := self._judge_call(trial, self.within_limits(call.record))).state == "done":
+                break
+        return judged
+
+    def within_limits(self, result: TrialResult) -> TrialResult:
+        """The result, made unavailable if it is over a limit."""
+        trial = self.design.trials.get(result.trial)
+        breach = self.attempts.breach(trial, result) if trial and result.cause is None else None
+        return structs.replace(result, cause=breach[0], detail=breach[1]) if breach else result
+
+    def _judge_call(self, trial: Trial, result: TrialResult) -> JudgedTrial:
+        design, scheme = self.design, trial.scheme
         candidate, scores = None, result.scores
         if result.cause is None and trial.attack and scheme:
             candidate = self._candidate(result)
@@ -73,14 +89,23 @@ class Trials:
             return JudgedTrial(trial, "unavailable", result)
         if scheme is None:
             return JudgedTrial(trial, "done", result, scores)
-        detected, preserved = design.detects(scheme, scores[scheme]), self._preserved(candidate)
-        return JudgedTrial(trial, "done", result, scores, scores[scheme], detected, candidate, preserved)
+        detected = design.detects(scheme, scores[scheme])
+        return JudgedTrial(trial, "done", result, scores, scores[scheme], detected, candidate)
 
-    def _preserved(self, candidate: Attempt | None) -> bool | None:
-        """Not known if nothing is checked, or if an amendment asks for a check that was not made then."""
-        made = (candidate and candidate.preserved) or {}
-        found = {made.get(check) for check in self.design.limits.required_invariant_checks}
-        return False if False in found else True if found == {True} else None
+    def to_preserve(self, attack: JudgedTrial) -> list[str] | None:
+        """The invariants of which an attack's original has any. None if its text is not at hand."""
+        original = self.all[attack.trial.original].result if attack.trial.original else None
+        found = self.evidence.to_preserve.get(original.text or "") if original else None
+        checks = self.design.limits.required_invariant_checks
+        return None if found is None or not checks else [check for check in checks if check in found]
+
+    def preserved(self, attack: JudgedTrial) -> bool | None:
+        """None if there was nothing to preserve, or if an amendment asks for a check that was not made then."""
+        made = (attack.candidate and attack.candidate.preserved) or {}
+        if any(made.get(check) is False for check in self.design.limits.required_invariant_checks):
+            return False
+        checks = self.to_preserve(attack)
+        return True if checks and all(made.get(check) for check in checks) else None
 
     def _candidate(self, result: TrialResult) -> Attempt | None:
         counted = result.attempts[-1:] if self.design.plan.candidate == "last" else result.attempts

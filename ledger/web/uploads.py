@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.core import Ledger
-from ledger.errors import LedgerError, Refused, Unavailable, located
+from ledger.errors import LedgerError, Refused, Unavailable, located, may_follow_paths
 from ledger.exchange import (
     ImportReport,
     PartlyRefused,
@@ -119,12 +119,15 @@ def import_upload(
         def as_sent(message: object) -> str:
             return str(message).replace(f"{root}{os.sep}", "")
 
+        restore = may_follow_paths.set(False)
         try:
             report = _import(book, root, request, dry_run, revive)
         except PartlyRefused as error:
             report = error.report
         except LedgerError as error:
             raise type(error)(as_sent(error)) from None
+        finally:
+            may_follow_paths.reset(restore)
         report.refused, report.notes = list(map(as_sent, report.refused)), list(map(as_sent, report.notes))
         return report
 

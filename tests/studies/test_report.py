@@ -43,7 +43,7 @@ def test_each_field_of_a_cell(book, db):
             "post-removal-clear-rate": 0.5,
             "unavailable-rate": 1 / 12,
             "negative-control-false-positive-rate": 0.25,
-            "confidence-interval": [0, 1],
+            "confidence-interval": pytest.approx([1 - 0.975**0.5, 0.975**0.5]),
         }
     ]
     report = study_report(book.view())
@@ -63,7 +63,7 @@ def test_each_field_of_a_cell(book, db):
     ]
 
 
-def test_the_bootstrap_resamples_whole_samples(book):
+def test_an_interval_counts_whole_samples(book):
     """Three attacks that always agree hold no more information than one."""
     matrix = {"attacks": ["a", "b", "c"], "plannedAttackedEvaluations": 48}
     toy.ran(book, "attack", lambda asked: {"text": "t", "score": 6 * (asked["sample"] % 2)}, matrix=matrix)

@@ -70,9 +70,9 @@ def test_an_answer_may_say_that_all_went_well(book):
 @real_clock
 def test_a_failed_run_says_how_to_see_what_the_subject_printed(book, db):
     toy.registered(book, matrix=toy.TINY)
-    said = run("study", "run", db, toy.NAME, "--", "sh", "-c", "printf 'no\\nmodel' >&2; exit 1").stderr
-    assert "Unavailable: 9 trials" in said and "model" not in said
-    shown = run("study", "show", db, *said.split(" DB ")[-1].split())
+    said = run("study", "run", db, toy.NAME, "--", "sh", "-c", "printf 'no\\nmodel' >&2; exit 1", status=1).stderr
+    assert "Unavailable: 5 trials" in said and "model" not in said
+    shown = run("study", "show", db, *said.split(" DB ")[-1].splitlines()[0].split())
     assert shown.stdout == "Call 1, output:\n  no\n  model\n" and "crash, exit status 1" in shown.stderr
     toy.run(book)
     assert [row["part"] for row in run_rows("study", "show", db, toy.NAME, ATTACK)] == ["attempt 1"]
@@ -106,14 +106,14 @@ def test_failures_are_retried_only_when_asked_and_within_the_limit(book):
 def test_a_retry_has_only_the_attempts_that_are_left(book):
     toy.ran(book, ATTACK, {"attempts": [ATTEMPT, {"text": "u"}]}, matrix=toy.TINY)
     subject = toy.subject()
-    run_study(book, toy.NAME, subject, retry=True, synthetic=True)
+    toy.run(book, subject, retry=True, synthetic=True)
     assert [request["max_attempts"] for request in subject.requests] == [1]
     assert (trial(book, ATTACK).score, len(book.view().state("trial_result", trial=ATTACK))) == (2, 2)
 
 
 def test_a_retried_positive_frees_its_attacks(book):
     toy.ran(book, POSITIVE, {}, matrix=toy.TINY)
-    summary = run_study(book, toy.NAME, toy.subject(), retry=True, synthetic=True)
+    summary = toy.run(book, toy.subject(), retry=True, synthetic=True)
     assert (summary.recorded, summary.progress[-1].done) == (3, 9)
 
 
@@ -123,7 +123,7 @@ def test_an_interrupted_run_resumes_where_it_stopped(book):
 
     toy.registered(book, matrix=toy.TINY)
     with pytest.raises(KeyboardInterrupt):
-        run_study(book, toy.NAME, toy.subject(NEGATIVE, interrupt))
+        run_study(book, toy.NAME, toy.subject(NEGATIVE, interrupt), manifest=toy.MANIFEST)
     assert study_report(book.view()).status == "in-progress"
     subject = toy.subject()
     summary = toy.run(book, subject)
@@ -190,7 +190,7 @@ def test_a_missing_program_records_nothing_and_an_edited_script_is_a_new_run(boo
     script, log = tmp_path / "subject.sh", tmp_path / "calls.log"
     script.write_text('echo "$1" >> "$2"')
     command = ("study", "run", db, toy.NAME, "--dry-run", "--", "sh", script, "$HOME; *", log)
-    run(*(word for word in command if word != "--dry-run"))
+    run(*(word for word in command if word != "--dry-run"), status=1)
     assert set(log.read_text().splitlines()) == {"$HOME; *"}
     assert "resume run 1" in run(*command).stderr
     script.write_text("echo")

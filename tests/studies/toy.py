@@ -9,6 +9,7 @@ FOLDER = DATA / "studies"
 NAME = "toy-study"
 ORIGINAL = "Synthetic text {}: 12 boxes at https://example.org/a."
 LOST, COLLAPSE, JUDGED, SLOW = json.loads((FOLDER / "protocol.json").read_text())["graduation"]["killConditions"]
+MANIFEST = {"corpora": {"generation": ["A synthetic source."], "evaluation": ["Another, kept apart."]}}
 # One sample in one language, which makes 9 trials of the 58.
 TINY = {
     "languageScriptCells": ["English-Latin"],
@@ -64,7 +65,7 @@ def registered(book, changed_plan=None, **sections):
 def run(book, called=flawless, **options):
     # One transaction spares the tests a sync for each trial.
     with book.transaction():
-        return run_study(book, NAME, called, **options)
+        return run_study(book, NAME, called, **{"manifest": MANIFEST} | options)
 
 
 def ran(book, part="", answer=None, changed_plan=None, **sections):

@@ -13,7 +13,7 @@ from ledger.core import View, aligned, flat_row
 from ledger.studies import StudyReport, blinded_sample, study_report
 from ledger.tables import write_json
 
-_PARTS = ("cells", "metrics", "gates", "reviews", "amendments", "excluded", "runs")
+_PARTS = ("cells", "rates", "metrics", "gates", "reviews", "amendments", "excluded", "runs")
 part_option = click.option(
     "--part", type=click.Choice(_PARTS), help="Only this table.  [default for CSV, JSON Lines and Parquet: cells]"
 )

@@ -11,7 +11,7 @@ from ledger import studies
 from ledger.cli.options import PATH, revive_option, stacked, with_options, write_command
 from ledger.cli.output import Output, say
 from ledger.core import Ledger, aligned, flat_row
-from ledger.errors import counted
+from ledger.errors import CheckFailed, counted, listing
 from ledger.studies import StudyOptions
 from ledger.tables import TableOptions
 
@@ -67,10 +67,22 @@ def amend_command(book: Ledger, study: str, dry_run: bool, output: Output, **giv
 @manifest_options
 @click.option("--jobs", "-j", type=click.IntRange(1), default=1, show_default=True, help="How many trials at once.")
 @click.option("--retry", is_flag=True, help="Call unavailable trials again, within the limit on attempts.")
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="A trial run: only N trials, of every kind.")
+@click.option("--worker", is_flag=True, help="Keep COMMAND alive: it answers each line of JSON with one.")
+@click.option(
+    "--startup-timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=600,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long a worker may take to read its first request.",
+)
+@click.option("--wait-for-ready", is_flag=True, help='Send a worker nothing until it prints {"ready": true}.')
 def run_command(book: Ledger, study: str, words: tuple[str, ...], dry_run: bool, output: Output, **given: Any) -> None:
     """Record a manifest, then call COMMAND once for each trial that has no result: JSON in, JSON out, no shell.
 
-    The same command and manifest resume a run. Any change to them starts a new one.
+    The same command, code and manifest resume a run. Any change to them starts a new one.
+    If the first five calls all fail, it stops with status 1.
 
     \b
     Example:
@@ -85,17 +97,28 @@ def run_command(book: Ledger, study: str, words: tuple[str, ...], dry_run: bool,
     output.rows(*aligned([flat_row(row) for row in summary.progress], None))
     which = f"run {summary.run} of {summary.study}"
     if summary.run > 1 and not summary.resumed:
-        say("No earlier run has this command and manifest. They all stay in the report.")
+        say("No earlier run has this command, code and manifest. They all stay in the report.")
+    if summary.unpinned:
+        say(
+            f"Not all code is pinned: {listing(summary.unpinned, 5, '; ')}. List its paths under the manifest's `code`."
+        )
     if dry_run:
         verb = "resume" if summary.resumed else "start"
         say(f"Dry run: would {verb} {which}, with {counted(summary.recorded, 'trial')}. Nothing was written.")
     else:
         verb = "Resumed" if summary.resumed else "Started"
         say(f"{verb} {which}, and recorded {counted(summary.recorded, 'result')}.")
+        if summary.startups:
+            workers = counted(len(summary.startups), "worker")
+            say(f"Started {workers}, in {sum(summary.startups):.1f} s, apart from the trials.")
+        if given["limit"] and (left := summary.progress[-1].missing):
+            say(f"A trial run: it cannot graduate with {counted(left, 'trial')} missing. To go on, leave out --limit.")
         if summary.first_unavailable:
             show = shlex.join([summary.study, summary.first_unavailable, "--run", str(summary.run)])
             failed = counted(summary.progress[-1].unavailable, "trial")
             say(f"Unavailable: {failed}. For the first one's output: ledger study show DB {show}")
+    if summary.stopped:
+        raise CheckFailed(f"stopped: {summary.stopped}. Trials that were not called keep all their attempts")
 
 
 @write_command

@@ -44,4 +44,6 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(answer(json.loads(sys.stdin.buffer.read()))))
+    # A line for a line, so that it serves as a command for each trial and as a --worker.
+    for request in map(json.loads, sys.stdin.buffer):
+        print(json.dumps({"trial": request.get("trial")} | answer(request)), flush=True)
