@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from ledger.core import View
 from ledger.errors import Conflict, Refused, listing
 from ledger.studies.evidence import StudyEvidence, gather, history, study_name
-from ledger.studies.kinds import is_evaluation, rules_of
 from ledger.studies.protocol import SchemeExpansion, parse_protocol
 from ledger.studies.records import Study
 from ledger.studies.review_questions import entry_aspect
@@ -19,7 +18,7 @@ def check_version(view: View, id: str) -> None:
         return
     study: Study = event.record
     versions = [each for each in history(view, Study, study=[study.study]) if each.position < version.position]
-    if any(is_evaluation(each.record) != is_evaluation(study) for each in versions):
+    if any(each.record.is_evaluation != study.is_evaluation for each in versions):
         raise Refused(f"{study.study} was registered as another kind of study. Give this one another --name")
     if earlier := [each for each in versions if not each.void]:
         before = earlier[-1].record
@@ -30,13 +29,13 @@ def check_version(view: View, id: str) -> None:
             )
         if before.plan is not None and study.plan is None:
             raise Refused("plan: an analysis plan can be amended, but not removed")
-        if not is_evaluation(study) and set(schemes := study.design().matrix.schemes) - set(
+        if not study.is_evaluation and set(schemes := study.design().matrix.schemes) - set(
             before.design().matrix.schemes
         ):
             evidence = gather(view, study.study)
             evidence.versions = versions
             _check_entry(view, evidence, schemes)
-    rules_of(study).check()
+    study.rules().check()
 
 
 def _check_entry(view: View, evidence: StudyEvidence, schemes: Sequence[str]) -> None:

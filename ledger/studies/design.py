@@ -12,8 +12,7 @@ from ledger.studies.invariants import BUILT_IN
 from ledger.studies.matrix import Matrix, Trial, trial_id
 from ledger.studies.plan import CellField, Factors, Fixture, KillRule, Measure, Metric, Plan
 from ledger.studies.protocol import converted, parse_protocol, whole_numbers
-from ledger.studies.review_questions import Questions
-from ledger.studies.reviewers import check_reviewers
+from ledger.studies.review_questions import Questions, check_reviewers
 from ledger.studies.terms import terms_of
 
 # The names that need no mapping, beside the members of each fixed set.

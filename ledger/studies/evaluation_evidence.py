@@ -10,7 +10,6 @@ from ledger.core import View
 from ledger.errors import Unavailable
 from ledger.records import Event, Record, Source
 from ledger.studies.evaluation_plan import parse_evaluation_plan
-from ledger.studies.kinds import is_evaluation
 from ledger.studies.records import Study
 
 R = TypeVar("R", bound=Record)
@@ -79,7 +78,7 @@ def standing_at(history: Iterable[Arrived[R]], position: int) -> list[R]:
 
 
 def gather_arrivals(view: View, study: str) -> Arrivals:
-    plans = [one for one in _arrived(view, Study) if is_evaluation(one.event.record)]
+    plans = [one for one in _arrived(view, Study) if one.event.record.is_evaluation]
     own = [one for one in plans if one.event.record.study == study]
     planned = {pair for one in own for pair in _planned(one)}
     models, tasks = {model for model, _ in planned}, {task for _, task in planned}

@@ -10,8 +10,7 @@ from ledger.benchmarks import SuiteTask
 from ledger.errors import Refused, listing, located, suggestion
 from ledger.records import Count, Name
 from ledger.studies.protocol import converted, whole_numbers
-from ledger.studies.review_questions import Questions, Statements
-from ledger.studies.reviewers import check_reviewers
+from ledger.studies.review_questions import Questions, Statements, check_reviewers
 
 FIRST, PINNED = "first", "pinned"
 Direction = Literal["better", "worse", "not-worse", "higher", "lower"]

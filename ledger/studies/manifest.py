@@ -13,12 +13,12 @@ from ledger.errors import CheckFailed, Refused, listing, located, may_follow_pat
 from ledger.records import Labels, Name, canonical_json
 from ledger.store import digest_of
 from ledger.studies.design import Design
+from ledger.studies.documents import Document, document_of
 from ledger.studies.evidence import StudyEvidence, read_artifact
 from ledger.studies.matrix import Trial
 from ledger.studies.pins import Code
 from ledger.studies.protocol import converted
 from ledger.studies.records import Manifest
-from ledger.studies.register import Document, document_of
 from ledger.tables import json_lines, read_text
 
 

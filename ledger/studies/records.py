@@ -9,6 +9,7 @@ from ledger.records import Count, Digest, Fields, Labels, Name, Record
 
 if TYPE_CHECKING:
     from ledger.studies.design import Design
+    from ledger.studies.evaluation_plan import EvaluationPlan
 
 Cause = Literal["timeout", "crash", "error", "malformed", "partial", "mismatched", "too-many-attempts", "no-original"]
 Label = Literal["detected", "clear"]
@@ -24,7 +25,10 @@ class _OnLedgerTime(Record, kw_only=True, frozen=True):
 
 
 class Study(_OnLedgerTime, tag="study", kw_only=True, frozen=True):
-    """A protocol as its file gives it, and the analysis plan that makes its prose exact."""
+    """A protocol as its file gives it, and the analysis plan that makes its prose exact.
+
+    An evaluation of models has only a plan, and an empty protocol.
+    """
 
     key_fields = ("study",)
 
@@ -37,15 +41,29 @@ class Study(_OnLedgerTime, tag="study", kw_only=True, frozen=True):
         for name in changes:
             if name in old["protocol"] and name not in cls.__struct_fields__:
                 raise Refused(f"{name}: this is part of the protocol, so name it protocol.{name}")
+            if name in (old.get("plan") or ()) and name not in cls.__struct_fields__:
+                raise Refused(f"{name}: this is part of the plan, so name it plan.{name}")
         return old | changes
 
     def check_review(self, aspect: str | None, *, has_artifact: bool) -> None:
-        self.design().questions.check_aspect(aspect)
+        self.rules().questions.check_aspect(aspect)
+
+    @property
+    def is_evaluation(self) -> bool:
+        return not self.protocol
+
+    def rules(self) -> "Design | EvaluationPlan":
+        """What it is judged by, whichever kind of study it is."""
+        from ledger.studies.evaluation_plan import parse_evaluation_plan
+
+        return parse_evaluation_plan(self.plan or {}) if self.is_evaluation else self.design()
 
     def design(self) -> "Design":
         """The protocol and the plan, parsed. Commands that only list records never load the parser."""
         from ledger.studies.design import Design
 
+        if self.is_evaluation:
+            raise Refused(f"{self.study} has no trials: it is judged from the results that `ledger import` takes")
         return Design(self.study, self.protocol, self.plan)
 
 

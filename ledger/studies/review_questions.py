@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from ledger.errors import Refused
+from ledger.errors import Refused, located
+from ledger.integrity import parse_public_key
 from ledger.studies.protocol import Protocol
 from ledger.studies.terms import REVIEWABLE
 
@@ -22,6 +23,13 @@ def review_aspect(number: int) -> str:
 
 def entry_aspect(scheme: str, number: int) -> str:
     return f"entry:{scheme}:{number}"
+
+
+def check_reviewers(keys: tuple[str, ...]) -> None:
+    """Raise unless each of a plan's `reviewers` is a public key."""
+    for number, text in enumerate(keys, 1):
+        with located(f"reviewers, entry {number}, which must be the line in a key's .pub file"):
+            parse_public_key(text)
 
 
 class Questions:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from ledger.errors import Refused, counted, listing, located
+from ledger.errors import Refused, counted, listing
 from ledger.integrity import PublicKey, Signatory, parse_public_key, signatory
 from ledger.records import END_OF_TIME, Review
-from ledger.studies.kinds import rules_of
 from ledger.studies.records import Study
 from ledger.studies.review_questions import Question
 
@@ -39,13 +38,6 @@ class ReviewRow(Struct, frozen=True):
     signature: Literal["signed", "typed", "wrong"]
     key: str | None
     standing: str
-
-
-def check_reviewers(keys: tuple[str, ...]) -> None:
-    """Raise unless each of a plan's `reviewers` is a public key."""
-    for number, text in enumerate(keys, 1):
-        with located(f"reviewers, entry {number}, which must be the line in a key's .pub file"):
-            parse_public_key(text)
 
 
 def named_keys(study: Study) -> list[PublicKey]:
@@ -102,7 +94,7 @@ class Reviews:
         evidence = self._evidence
         studies = {version.record.id: version.record for version in evidence.versions}
         reviews = [each for each in evidence.reviews if each.record.subject in studies]
-        questions = {id: rules_of(studies[id]).questions for id in {each.record.subject for each in reviews}}
+        questions = {id: studies[id].rules().questions for id in {each.record.subject for each in reviews}}
         retracted = {_fact(each): each.position for each in reviews if each.operation == "retract" and not each.void}
         for stored in reviews:
             if stored.operation == "retract":

@@ -13,12 +13,12 @@ from ledger.core import Ledger
 from ledger.errors import BadUsage, Conflict, counted
 from ledger.progress import Advance, progress
 from ledger.studies.design import Design
+from ledger.studies.documents import Document
 from ledger.studies.evidence import StudyEvidence, gather, read_artifact
 from ledger.studies.limits import FAILURES_TO_STOP, Attempts, Failure, tests_the_subject
 from ledger.studies.manifest import Setup, open_run, setup_of
 from ledger.studies.matrix import Trial
 from ledger.studies.records import Manifest, TrialResult
-from ledger.studies.register import Document
 from ledger.studies.responses import Reading, Reply
 from ledger.studies.status import Progress, progress_by
 from ledger.studies.subjects import CommandSubject, Function, FunctionSubject
