@@ -8,7 +8,8 @@ from msgspec import structs
 
 from ledger import BadUsage, Ledger, Refused, export, import_files, keygen, review
 from ledger.records import fields_of
-from ledger.studies import recompute_report, study_report
+from ledger.studies import recompute_report, register_study, study_report
+from tests.benchmarks.support import scored
 from tests.studies import toy
 from tests.support import real_clock, run
 
@@ -183,3 +184,18 @@ def test_the_command_signs(book, study, keys):
     run("review", book.path, study, "--aspect", "kill-3", "--accept", "--key", keys["bo"])
     report = json.loads(run("study", "report", book.path, "--format", "json").stdout)
     assert (report["verdict"], report["reviews"][0]["reviewer"]) == ("graduated", "bo")
+
+
+def test_an_evaluation_names_its_reviewers_too(book, keys, tmp_path):
+    plan = {"name": "claim", "model": "b", "ref": "a", "tasks": ["t"], "metric": "acc", "reviews": ["no tuning"]}
+    study = register_study(book, plan | {"reviewers": [public(keys["ada"])]}).id
+    scored(book, "a", 20), scored(book, "b", 30)
+    verdicts = []
+    for accept, who in ((True, "owner"), (True, "ada"), (False, "ada")):
+        [given] = review(book, study, aspect="review-1", accept=accept, key=keys[who])
+        if not accept:
+            book.retract(given.id, reason="r", void=True)
+        export(book.view(), "study", out := tmp_path / "out", force=True)
+        assert validate(out) == []
+        verdicts.append(recompute_report(out).verdict)
+    assert verdicts == ["undetermined", "confirmed", "not-confirmed"]
