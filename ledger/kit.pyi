@@ -187,6 +187,7 @@ from ledger.store import BATCH as BATCH, MAX_ARTIFACT_BYTES as MAX_ARTIFACT_BYTE
 from ledger.studies import (
     REPLY_FLAGS as REPLY_FLAGS,
     folder_problems as folder_problems,
+    folder_registration as folder_registration,
     record_results as record_results,
     write_folder as write_folder,
 )

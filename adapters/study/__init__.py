@@ -24,5 +24,6 @@ ADAPTER = Adapter(
     write=lazy(__name__, ".folder:write"),
     figures=lazy(__name__, ".folder:figures"),
     validate=lazy(__name__, ".folder:validate"),
+    outside_time=lazy(__name__, ".folder:outside_time"),
     export_options=Options,
 )

@@ -1,10 +1,19 @@
 """Writing the folder, checking that its report follows from its raw results, and reading its figures for `stale`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ledger import View
-from ledger.kit import Problem, folder_problems, keyed, parse_json, read_text, write_folder
+from ledger.kit import (
+    Problem,
+    Validated,
+    folder_problems,
+    folder_registration,
+    keyed,
+    parse_json,
+    read_text,
+    write_folder,
+)
 
 from . import Options
 
@@ -18,6 +27,12 @@ def write(view: View, out: Path, options: Options) -> list[str]:
 
 def validate(folder: Path) -> list[Problem]:
     return [Problem(place, cause) for place, cause in folder_problems(folder)]
+
+
+def outside_time(folder: Path, certificates: Sequence[Path]) -> Validated:
+    registration = folder_registration(folder, certificates)
+    doubts = registration.doubts if certificates else ()
+    return Validated((Problem(str(folder), doubt) for doubt in doubts), registration.sentences())
 
 
 def figures(view: View, files: Mapping[str, Path], options: Options) -> dict[str, object]:

@@ -5,7 +5,6 @@ A token is of the checkpoint's text without its signatures. It bounds the events
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,15 +76,15 @@ class Authority(Struct, frozen=True):
     trusted: Trusted
 
 
-def authority_at(url: str | None, tsa_cert: Certificates) -> Authority | None:
+def authority_at(timestamp: str | None, tsa_cert: Certificates) -> Authority | None:
     """Call it before any write, so that a bad address or certificate changes nothing."""
     trusted = trusted_certificates(tsa_cert)
-    if url is None:
+    if timestamp is None:
         if trusted:
             raise BadUsage("here --tsa-cert checks a new token: give --timestamp URL too")
         return None
-    outside.public_address(url)
-    return Authority(url, trusted)
+    outside.public_address(timestamp)
+    return Authority(timestamp, trusted)
 
 
 def stamped(checkpoint: Checkpoint, authority: Authority, seconds: float) -> Checkpoint:
@@ -107,7 +106,7 @@ def stamped(checkpoint: Checkpoint, authority: Authority, seconds: float) -> Che
     except CheckFailed as error:
         raise Unavailable(f"{address}: {error}") from None
     # Its id tells one authority's lines from another's, as a key's does.
-    return checkpoint.with_lines([Signature(_LINE_NAME, sha256(token.issuer).digest()[:4], reply.body)])
+    return checkpoint.with_lines([Signature(_LINE_NAME, token.fingerprint[:4], reply.body)])
 
 
 def timestamps_of(checkpoints: Iterable[Checkpoint], trusted: Trusted) -> list[Timestamp]:

@@ -57,7 +57,7 @@ class Token:
             if signer is None:
                 raise CheckFailed("the token lacks the certificate that signed it")
             self._signer, self.authority = signer, printable(signer.subject.rfc4514_string())
-            self.issuer = signer.issuer.public_bytes()
+            self.fingerprint = signer.fingerprint(SHA256())
             self.nonce, self._digest = info.nonce, info.message_imprint.message
             stated, margin = int(info.gen_time.timestamp()) * SECOND, _margin(info.accuracy)
         except _UNREADABLE:

@@ -3,6 +3,7 @@ from .evidence import study_names as study_names
 from .figures import roc_corners as roc_corners, roc_curves as roc_curves
 from .folder import (
     folder_problems as folder_problems,
+    folder_registration as folder_registration,
     recompute_report as recompute_report,
     write_folder as write_folder,
 )
@@ -12,8 +13,11 @@ from .options import StudyOptions as StudyOptions
 from .register import (
     amend_study as amend_study,
     checked_study as checked_study,
+    record_amendment as record_amendment,
+    record_study as record_study,
     register_and_describe as register_and_describe,
     register_study as register_study,
+    stamp_plan as stamp_plan,
 )
 from .report import StudyReport as StudyReport, study_gates as study_gates, study_report as study_report
 from .report_text import framing as framing, report_text as report_text

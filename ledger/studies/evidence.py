@@ -12,7 +12,7 @@ from ledger.benchmarks import ever_arrived
 from ledger.bulk import collector_paused
 from ledger.core import View
 from ledger.errors import CheckFailed, Refused, listing, suggestion
-from ledger.integrity import SignedIn
+from ledger.integrity import InclusionProof, SignedIn, attested_proofs
 from ledger.records import END_OF_TIME, Event, Operation, Record, Review, record_time
 from ledger.store import Gone
 from ledger.studies.design import Design
@@ -62,6 +62,8 @@ class StudyEvidence(Struct, kw_only=True):
     ratings: list[Stored[Rating]] = []
     reviews: list[Stored[Review]] = []
     signed_in: SignedIn = SignedIn()
+    # Of its versions, each ending in a checkpoint that an outside party timestamped or witnessed.
+    proofs: list[InclusionProof] = []
     # An evaluation has these in the place of manifests, results and ratings.
     arrivals: Arrivals = field(default_factory=Arrivals)
     shelf: Shelf = field(default_factory=lambda: Shelf(lambda _: None))
@@ -180,6 +182,7 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
         manifests=history(view, Manifest, study=name),
         results=history(view, TrialResult, study=name),
         ratings=history(view, Rating, study=name),
+        proofs=[proof for version in versions for proof in attested_proofs(view, version.position)],
         reviews=history(view, Review, subject=[version.record.id for version in versions]),
     )
     evidence.signed_in = SignedIn.of(view, (each.record for each in evidence.reviews))

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ledger.core import View, flat_row
 from ledger.errors import Refused, Unavailable, counted, located
-from ledger.integrity import SignedIn
+from ledger.integrity import Certificates, SignedIn
 from ledger.projections import Row
 from ledger.records import END_OF_TIME, Review
 from ledger.store import digest_of
@@ -23,6 +23,7 @@ from ledger.studies.evidence import Stored, StudyEvidence, gather, read_artifact
 from ledger.studies.kinds import rules_of
 from ledger.studies.protocol import converted
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
+from ledger.studies.registration import Registration, plan_proof, registration_of
 from ledger.studies.report import StudyReport, report_of
 from ledger.studies.report_text import report_text
 from ledger.studies.reviewers import Reviews
@@ -30,7 +31,7 @@ from ledger.studies.status import TrialRow, trial_row
 from ledger.studies.trials import Trials
 from ledger.tables import json_lines, json_text, parse_json, read_bytes, read_text, write_csv, write_json
 
-_INDEX, _TEXTS = "study.json", "texts"
+_INDEX, _TEXTS, _PROOFS = "study.json", "texts", "proofs"
 # Each list of the evidence, with its file and its records' type.
 _LISTS: dict[str, tuple[str, Any]] = {
     "versions": ("amendments.jsonl", Stored[Study]),
@@ -66,6 +67,9 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
     if evidence.is_evaluation:
         write_arrivals(out, evidence.arrivals, evidence.shelf)
         evidence.lost_texts = [digest for digest, content in evidence.shelf.asked.items() if content is None]
+    for proof in evidence.proofs:
+        (out / _PROOFS).mkdir(exist_ok=True)
+        (out / _PROOFS / f"{proof.position}-of-{proof.checkpoint.size}.tlog-proof").write_bytes(str(proof).encode())
     index = _Index(report.study, report.run, evidence.lost_texts, evidence.dates_passed, evidence.signed_in)
     index = msgspec.structs.replace(index, to_preserve=evidence.to_preserve)
     for file_name, text in {_INDEX: _json(index), **_derived_files(evidence, report)}.items():
@@ -144,7 +148,15 @@ def _read_folder(folder: Path) -> tuple[StudyEvidence, int | None]:
             rules_of(version.record).check()
     if evidence.is_evaluation:
         evidence.arrivals, evidence.shelf = read_arrivals(folder, index.lost_texts)
+    for path in sorted((folder / _PROOFS).glob("*.tlog-proof")):
+        with located(f"{_PROOFS}/{path.name}"):
+            evidence.proofs.append(plan_proof(read_text(path), evidence.versions))
     return evidence, index.run
+
+
+def folder_registration(folder: Path, tsa_cert: Certificates) -> Registration:
+    """When an export's plan was registered, and whether that is shown to precede its results."""
+    return registration_of(_read_folder(folder)[0], tsa_cert)
 
 
 def folder_problems(folder: Path) -> Iterator[tuple[str, str]]:
@@ -170,8 +182,10 @@ def folder_problems(folder: Path) -> Iterator[tuple[str, str]]:
             yield f"{_TEXTS}/{path.name}", "it does not match its digest"
 
 
-def recompute_report(folder: str | os.PathLike[str], *, run: int | None = None) -> StudyReport:
+def recompute_report(
+    folder: str | os.PathLike[str], *, run: int | None = None, tsa_cert: Certificates = None
+) -> StudyReport:
     """The report, worked out afresh from an export's raw results, with no ledger."""
     with located(str(folder)):
         evidence, exported_run = _read_folder(Path(folder))
-    return report_of(evidence, run or exported_run)
+    return report_of(evidence, run or exported_run, tsa_cert)

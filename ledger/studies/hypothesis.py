@@ -55,7 +55,8 @@ def _registered(evidence: StudyEvidence) -> tuple[Hypothesis, Stored[Study]] | N
 def _resolve(evidence: StudyEvidence, hypothesis: Hypothesis, version: Stored[Study]) -> tuple[Resolution, str]:
     due = record_time(hypothesis.review_date)
     if not version.by(due):
-        return "late", f"registered on {version.recorded_at[:10]}, after its review date, so it is not scored"
+        day = version.recorded_at[:10]
+        return "late", f"registered on {day} by the owner's clock, after its review date, so it is not scored"
     if version.position > evidence.first_result:
         return "late", "registered after the first result, so it is not scored"
     if hypothesis.review_date not in evidence.dates_passed:

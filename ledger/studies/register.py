@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from ledger.core import Appended, Ledger, View
-from ledger.errors import BadUsage, Conflict, Refused, counted, located
+from ledger.errors import BadUsage, Conflict, LedgerError, Refused, counted, located
+from ledger.integrity import Authority, Certificates, Timestamp, authority_at, stamp_ledger
 from ledger.options import anywhere
 from ledger.studies.documents import Document, document_of
 from ledger.studies.evaluation import Evaluation
@@ -44,14 +45,45 @@ def checked_study(protocol: Document, plan: Document | None, name: str | None) -
     return study
 
 
-@anywhere
 def register_study(
-    book: Ledger, protocol: Document, *, plan: Document | None = None, name: str | None = None, dry_run: bool = False
+    book: Ledger,
+    protocol: Document,
+    *,
+    plan: Document | None = None,
+    name: str | None = None,
+    timestamp: str | None = None,
+    tsa_cert: Certificates = None,
+    dry_run: bool = False,
 ) -> Appended:
     """Freeze an evaluation's plan, or a protocol and its `plan`. Registering it again changes nothing.
 
     By default the study goes by its `name` or `protocolVersion`, or else by the name of its file.
+    `timestamp` and `tsa_cert` are as for `ledger.checkpoint`. If the authority fails, the study stays registered.
     """
+    authority = authority_at(timestamp, tsa_cert)
+    appended = record_study(book, protocol, plan, name, dry_run=dry_run)
+    stamp_plan(book, authority, dry_run=dry_run)
+    return appended
+
+
+def stamp_plan(book: Ledger, authority: Authority | None, *, dry_run: bool) -> Timestamp | None:
+    """Timestamp a plan that was just recorded. It is apart from the write, so that no server is sent an address."""
+    if authority is None or dry_run:
+        return None
+    try:
+        return stamp_ledger(book, authority)
+    except LedgerError as error:
+        raise type(error)(
+            f"{error}. The plan is recorded, but has no timestamp. "
+            "Before any run, repeat this or use `ledger checkpoint DB --timestamp URL`"
+        ) from None
+
+
+@anywhere
+def record_study(
+    book: Ledger, protocol: Document, plan: Document | None, name: str | None, *, dry_run: bool
+) -> Appended:
+    """The write of `register_study`."""
     study = checked_study(protocol, plan, name)
     with book.transaction(dry_run=dry_run), located(_place(protocol, study.study)):
         return _register(book, study)
@@ -66,7 +98,7 @@ def _register(book: Ledger, study: Study) -> Appended:
         if _pinned(view, study, each.record).plan in (None, each.record.plan):
             return Appended.repeat(*view.events([each.position]))
     if held[-1].record.protocol == study.protocol and held[-1].record.plan is None:
-        return amend_study(book, study.study, plan=study.plan)
+        return record_amendment(book, study.study, None, study.plan, None, None, dry_run=False)
     files = "--plan FILE" if is_evaluation(held[-1].record) else "--protocol FILE --plan FILE"
     raise Conflict(
         f"{study.study} is registered with another protocol or plan. To change it, use `ledger study amend DB "
@@ -108,7 +140,6 @@ def _described(evidence: StudyEvidence) -> Iterator[str]:
         yield "It needs an analysis plan before it can run: register it again with --plan FILE."
 
 
-@anywhere
 def amend_study(
     book: Ledger,
     study: str,
@@ -117,9 +148,29 @@ def amend_study(
     plan: Document | None = None,
     code: str | None = None,
     reason: str | None = None,
+    timestamp: str | None = None,
+    tsa_cert: Certificates = None,
     dry_run: bool = False,
 ) -> Appended:
     """Replace the protocol, the plan or both. Only attaching the first plan needs no `code` and `reason`."""
+    authority = authority_at(timestamp, tsa_cert)
+    appended = record_amendment(book, study, protocol, plan, code, reason, dry_run=dry_run)
+    stamp_plan(book, authority, dry_run=dry_run)
+    return appended
+
+
+@anywhere
+def record_amendment(
+    book: Ledger,
+    study: str,
+    protocol: Document | None,
+    plan: Document | None,
+    code: str | None,
+    reason: str | None,
+    *,
+    dry_run: bool,
+) -> Appended:
+    """The write of `amend_study`."""
     changes: dict[str, Any] = {
         name: document_of(given) for name, given in (("protocol", protocol), ("plan", plan)) if given is not None
     }

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from ledger.bulk import collector_paused
 from ledger.core import Answer, Receipt, View, flat_row, selected
+from ledger.integrity import Certificates
 from ledger.options import takes
 from ledger.projections import Row
 from ledger.records import record_time
@@ -18,8 +19,9 @@ from ledger.studies.evidence import Stored, StudyEvidence, gather, review_dates
 from ledger.studies.figures import Figure, SchemeFigures, caveats
 from ledger.studies.gates import Decision, Gate, decision_of, gates_of
 from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
-from ledger.studies.options import StudyOptions
+from ledger.studies.options import StudyOptions, TimedOptions
 from ledger.studies.records import Manifest
+from ledger.studies.registration import Clock, Registration, registration_of
 from ledger.studies.reviewers import ReviewRow, Reviews
 from ledger.studies.status import Status, evaluation_progress, evaluation_status, progress_by, status_of
 from ledger.studies.trials import Trials
@@ -66,7 +68,10 @@ class StudyReport(Struct, kw_only=True):
     verdict_before_amendments: Decision | None
     synthetic: bool
     objective: str | None
+    # By `clock`, which is the owner's unless the reader gave a certificate that verifies it.
     registered_at: str
+    clock: Clock
+    registration: Registration
     claimed_created_at: str | None = None
     run: int | None = None
     claims_boundary: str | None = None
@@ -100,8 +105,8 @@ class StudyReport(Struct, kw_only=True):
         return frame_of(list(rows[0]) if rows else [], rows)
 
 
-@takes(StudyOptions)
-def study_report(view: View, options: StudyOptions) -> StudyReport:
+@takes(TimedOptions)
+def study_report(view: View, options: TimedOptions) -> StudyReport:
     """The report on `run`, by default the one last worked on. `where` narrows the rows shown, never the gates."""
     evidence = gather(view, options.study, check_texts=True)
     if view.receipt.as_of is None and view.receipt.known_at is None:
@@ -109,7 +114,7 @@ def study_report(view: View, options: StudyOptions) -> StudyReport:
         waiting = [date for date in review_dates(evidence.versions) if date not in evidence.dates_passed]
         if come := [date for date in waiting if record_time(date) <= view.now()]:
             view, evidence.dates_passed = view.at(come[-1]), evidence.dates_passed + come
-    report = report_of(evidence, options.run)
+    report = report_of(evidence, options.run, options.tsa_cert)
     fields, parts = ("scheme", "language"), ["cells", "rates", "metrics", "excluded"]
     if evidence.is_evaluation:
         fields, parts = ("model", "task"), ["cells", "runs"]
@@ -129,31 +134,33 @@ def study_gates(view: View, options: StudyOptions) -> Answer[Gate]:
 
 
 @collector_paused()
-def report_of(evidence: StudyEvidence, run: int | None) -> StudyReport:
-    return _evaluation_report(evidence, run) if evidence.is_evaluation else _trials_report(evidence, run)
+def report_of(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates = None) -> StudyReport:
+    return (_evaluation_report if evidence.is_evaluation else _trials_report)(evidence, run, tsa_cert)
 
 
-def _of_any_study(evidence: StudyEvidence) -> dict[str, Any]:
+def _of_any_study(evidence: StudyEvidence, registration: Registration) -> dict[str, Any]:
     """The fields of a report that both kinds of study fill in alike."""
     reviews = Reviews(evidence)
     return {
         "study": evidence.current.record.study,
         "id": evidence.current.record.id,
-        "registered_at": evidence.versions[0].recorded_at,
+        "registered_at": registration.time,
+        "clock": registration.clock,
+        "registration": registration,
         "amendments": list(_amendments(evidence)),
         "reviews": reviews.rows(),
         "review_notes": reviews.notes(),
     }
 
 
-def _evaluation_report(evidence: StudyEvidence, run: int | None) -> StudyReport:
+def _evaluation_report(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates) -> StudyReport:
     evaluation = Evaluation.of(evidence, run)
     gates, before = evaluation_gates(evaluation, evidence), None
     if (frozen := evidence.frozen()) is not evidence.current and evidence.arrivals.results:
         then = [*evidence.versions[: evidence.versions.index(frozen)], structs.replace(frozen, void=False)]
         before = evaluation_decision(evaluation_gates(Evaluation(then, evidence.arrivals, evidence.shelf), evidence))
     return StudyReport(
-        **_of_any_study(evidence),
+        **_of_any_study(evidence, registration_of(evidence, tsa_cert)),
         kind="evaluation",
         status=evaluation_status(evaluation),
         verdict=evaluation_decision(gates),
@@ -179,12 +186,12 @@ def _revised_results(evaluation: Evaluation, evidence: StudyEvidence) -> Iterato
             yield _change(evidence, stored, f"{entry.result.label}: {cell_text(entry.result.value) or 'none'} → {now}")
 
 
-def _trials_report(evidence: StudyEvidence, run: int | None) -> StudyReport:
+def _trials_report(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates) -> StudyReport:
     trials = Trials.of(evidence, run)
     design, manifest, gates = trials.design, evidence.manifest(trials.run), gates_of(trials)
     revised = (each for each in evidence.results if each.void or each.operation != "record")
     report = StudyReport(
-        **_of_any_study(evidence),
+        **_of_any_study(evidence, registration_of(evidence, tsa_cert)),
         status=status_of(trials),
         verdict=decision_of(gates),
         verdict_before_amendments=_verdict_before_amendments(trials),

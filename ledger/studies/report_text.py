@@ -53,6 +53,7 @@ def framing(report: StudyReport, *, status: bool = True) -> list[str]:
         _SYNTHETIC if report.synthetic else None,
         f"Amendments: {len(report.amendments)}, of which {late} after the first result.",
         _before_amendments(report),
+        *report.registration.sentences(),
         _unpinned(report),
         *report.review_notes,
         *(report.notes if report.kind == "evaluation" else ()),
@@ -108,7 +109,7 @@ def _cell(value: object) -> object:
 
 
 def _sections(report: StudyReport) -> Iterator[_Section]:
-    claim = f" The protocol claims to date from {report.claimed_created_at}." if report.claimed_created_at else ""
+    claim = f"The protocol claims to date from {report.claimed_created_at}." if report.claimed_created_at else ""
     which = f"This is run {report.run}." if report.run else None
     opening = [
         _SYNTHETIC if report.synthetic else None,
@@ -117,7 +118,8 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         _unpinned(report),
         *report.review_notes,
         *(() if report.cells and report.kind == "trials" else report.notes),
-        f"Registered at {report.registered_at}.{claim}",
+        *report.registration.sentences(),
+        claim,
         report.objective,
     ]
     yield report.study, list(filter(None, opening)), ()

@@ -6,17 +6,19 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Struct
 
-from ledger.asof import WhereOptions, check_fields, conditions_of, matches
+from ledger.asof import check_fields, conditions_of, matches
 from ledger.benchmarks import grouped
 from ledger.core import Answer, View, flat_row, selected
 from ledger.errors import Refused
+from ledger.integrity import Certificates
 from ledger.options import Names, Options, about, takes
 from ledger.studies.evaluation import Evaluation
 from ledger.studies.evaluation_choice import Slot
 from ledger.studies.evaluation_rows import RunRow, cautions, run_rows
 from ledger.studies.evidence import StudyEvidence, gather, read_artifact, study_names
 from ledger.studies.matrix import Kind
-from ledger.studies.options import StudyOptions
+from ledger.studies.options import CertificateOptions, StudyOptions, TimedOptions
+from ledger.studies.registration import Clock, registration_of
 from ledger.studies.trials import JudgedTrial, Trials, TrialState
 
 Status = Literal["preregistered-not-yet-run", "in-progress", "complete", "withdrawn"]
@@ -68,6 +70,7 @@ class StudyRow(Struct, frozen=True):
     study: str
     id: str | None
     registered_at: str
+    clock: Clock
     status: Status
     has_plan: bool
     runs: int
@@ -126,7 +129,7 @@ def progress_by(trials: Iterable[JudgedTrial], by: Iterable[str] = ("kind",)) ->
     return [*rows, _progress(trials, dict.fromkeys(by, "all"))]
 
 
-class StatusOptions(StudyOptions, frozen=True, kw_only=True):
+class StatusOptions(TimedOptions, frozen=True, kw_only=True):
     by: Annotated[
         Names,
         about("Count by any of kind, scheme, language and attack, or an evaluation by model and task.", "FIELD,…"),
@@ -138,16 +141,17 @@ def study_status(view: View, options: StatusOptions) -> Answer[Progress]:
     """Count a study's planned, done, unavailable and missing trials."""
     by, conditions = list(options.by), conditions_of(options.where)
     evidence = gather(view, options.study)
+    registered = registration_of(evidence, options.tsa_cert).sentences()
     if evidence.is_evaluation:
         check_fields((*by, *conditions), ("kind", "model", "task"), "an evaluation's status")
         evaluation = Evaluation.of(evidence, options.run)
         slots = [slot for slot in evaluation.slots if matches(_slot_row(slot), conditions)]
         rows = evaluation_progress(slots, ("model", "task") if by == ["kind"] else by)
-        return Answer(rows, view.receipt, _evaluation_heading(evaluation))
+        return Answer(rows, view.receipt, [*_evaluation_heading(evaluation), *registered])
     check_fields((*by, *conditions), _GROUPS, "a study's status")
     trials = Trials.of(evidence, options.run)
     chosen = (each for each in trials.all.values() if not conditions or matches(flat_row(each.trial), conditions))
-    return Answer(progress_by(chosen, by), view.receipt, [_heading(trials)])
+    return Answer(progress_by(chosen, by), view.receipt, [_heading(trials), *registered])
 
 
 @takes(StudyOptions)
@@ -210,14 +214,17 @@ def trial_row(trials: Trials, judged: JudgedTrial) -> TrialRow:
     )
 
 
-@takes(WhereOptions)
-def list_studies(view: View, options: WhereOptions) -> Answer[StudyRow]:
+@takes(CertificateOptions)
+def list_studies(view: View, options: CertificateOptions) -> Answer[StudyRow]:
     """Every study that was registered, the withdrawn too."""
-    rows, columns = (_study_row(gather(view, name)) for name in study_names(view)), StudyRow.__struct_fields__
+    rows, columns = (
+        (_study_row(gather(view, name), options.tsa_cert) for name in study_names(view)),
+        StudyRow.__struct_fields__,
+    )
     return Answer(selected(rows, options.where, columns), view.receipt, columns=columns)
 
 
-def _study_row(evidence: StudyEvidence) -> StudyRow:
+def _study_row(evidence: StudyEvidence, tsa_cert: Certificates) -> StudyRow:
     if evidence.is_evaluation:
         evaluation = Evaluation.of(evidence)
         status, runs = evaluation_status(evaluation), len({row.run or row.id for row in run_rows(evaluation)})
@@ -225,8 +232,10 @@ def _study_row(evidence: StudyEvidence) -> StudyRow:
     else:
         trials = Trials.of(evidence)
         status, runs, planned, missing = status_of(trials), len(evidence.manifests), len(trials.all), trials.missing
-    study, registered_at = evidence.current.record, evidence.versions[0].recorded_at
-    return StudyRow(study.study, study.id, registered_at, status, study.plan is not None, runs, planned, missing)
+    study, registered = evidence.current.record, registration_of(evidence, tsa_cert)
+    return StudyRow(
+        study.study, study.id, registered.time, registered.clock, status, study.plan is not None, runs, planned, missing
+    )
 
 
 def _evaluation_heading(evaluation: Evaluation) -> list[str]:

@@ -42,9 +42,9 @@ WRITES = (
     Served("ledger.benchmarks:import_hits", "write"),
     Served("ledger.benchmarks:record_contrasts", "write"),
     Served("ledger.benchmarks:set_direction", "write"),
-    Served("ledger.studies:register_study", "write", creates=True),
+    Served("ledger.studies:record_study", "write", creates=True),
     Served("ledger.studies:register_and_describe", "write", creates=True),
-    Served("ledger.studies:amend_study", "write"),
+    Served("ledger.studies:record_amendment", "write"),
     Served("ledger.studies:rate_sample", "write"),
 )
 VIEW_METHODS = ("at", "known", "trusting", "latest", "state", "get", "declarations", "types", "find")

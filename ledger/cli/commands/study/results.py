@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ledger import studies
+from ledger.cli.check_output import tsa_cert_option
 from ledger.cli.commands.study.writes import run_option
 from ledger.cli.options import PATH, read_command, with_output
 from ledger.cli.output import Output, say
@@ -49,14 +50,15 @@ def report_command(view: View, part: str | None, output: Output, **options: Any)
 @with_output("markdown", "md")
 @run_option
 @part_option
-def recompute_command(folder: Path, part: str | None, output: Output, run: int | None = None) -> None:
+@tsa_cert_option
+def recompute_command(folder: Path, part: str | None, output: Output, **options: Any) -> None:
     """Work the report out afresh from the raw results in FOLDER. `ledger validate` compares it with the published one.
 
     \b
     Example:
       ledger study recompute published
     """
-    _print(studies.recompute_report(folder, run=run), part, output)
+    _print(studies.recompute_report(folder, **options), part, output)
 
 
 def _print(found: StudyReport, part: str | None, output: Output) -> None:

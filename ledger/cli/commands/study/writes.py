@@ -8,10 +8,12 @@ from typing import Any
 import click
 
 from ledger import studies
+from ledger.cli.check_output import timestamp_options
 from ledger.cli.options import PATH, revive_option, stacked, with_options, write_command
 from ledger.cli.output import Output, say
 from ledger.core import Ledger, aligned, flat_row
 from ledger.errors import CheckFailed, counted, listing
+from ledger.integrity import Authority, authority_at
 from ledger.studies import StudyOptions
 from ledger.tables import TableOptions
 
@@ -28,8 +30,9 @@ table_options = with_options(TableOptions)
 @click.argument("file", type=PATH)
 @plan_option
 @click.option("--name", help="What to call the study.  [default: its name or protocolVersion, or the file's name]")
+@timestamp_options
 def register_command(
-    book: Ledger, file: Path, plan: Path | None, name: str | None, dry_run: bool, output: Output
+    book: Ledger, file: Path, plan: Path | None, name: str | None, dry_run: bool, output: Output, **stamping: Any
 ) -> None:
     """Freeze an evaluation's plan, or a protocol of trials, at the ledger's time. FILE is JSON or YAML.
 
@@ -37,12 +40,21 @@ def register_command(
 
     \b
     Example:
-      ledger study register evals.db plan.yaml
+      ledger study register evals.db plan.yaml --timestamp https://tsa.example.org
       ledger study register evals.db protocol.json --plan plan.json
     """
+    authority = authority_at(**stamping)
     appended, sentences = studies.register_and_describe(book, file, plan, name, dry_run=dry_run)
     output.appended([appended], dry_run)
     say(*sentences)
+    _stamp(book, authority, dry_run)
+
+
+def _stamp(book: Ledger, authority: Authority | None, dry_run: bool) -> None:
+    if stamp := studies.stamp_plan(book, authority, dry_run=dry_run):
+        say(str(stamp))
+    elif not dry_run:
+        say("Its time is the owner's clock. For one that others can verify, give --timestamp URL.")
 
 
 @write_command
@@ -51,14 +63,25 @@ def register_command(
 @plan_option
 @click.option("--code", help="A short name for this kind of amendment.")
 @click.option("--reason", help="Why. It is kept for good.")
-def amend_command(book: Ledger, study: str, dry_run: bool, output: Output, **given: Any) -> None:
+@timestamp_options
+def amend_command(
+    book: Ledger,
+    study: str,
+    timestamp: str | None,
+    tsa_cert: tuple[Path, ...],
+    dry_run: bool,
+    output: Output,
+    **given: Any,
+) -> None:
     """Amend a study's protocol or plan. Only attaching its first plan needs no --code and --reason.
 
     \b
     Example:
       ledger study amend evals.db my-study --plan plan.json --code threshold --reason "recalibrated"
     """
+    authority = authority_at(timestamp, tsa_cert)
     output.appended([studies.amend_study(book, study, dry_run=dry_run, **given)], dry_run)
+    _stamp(book, authority, dry_run)
 
 
 @write_command

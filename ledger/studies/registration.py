@@ -1,0 +1,117 @@
+"""When a plan was registered, and whose word that is: the owner's clock, or a timestamp that the reader verified.
+
+A token bounds the plan's time from above. So the plan is known to precede only what came after the token.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from ledger.errors import CheckFailed, Refused, counted
+from ledger.integrity import Certificates, InclusionProof, Timestamp, parse_proof, timestamps_of, trusted_certificates
+from ledger.records import END_OF_TIME, SKEW_ALLOWANCE, decode_event, record_time, shortest
+from ledger.studies.evaluation import Evaluation
+from ledger.studies.evidence import Stored, StudyEvidence
+from ledger.studies.records import Study
+
+Clock = Literal["owner", "verified"]
+
+
+class _Seen(NamedTuple):
+    """A result, with the earliest time that it gives for itself."""
+
+    position: int
+    recorded_at: str
+    own_time: int = END_OF_TIME
+
+
+class Registration(Struct, frozen=True):
+    """`recorded_at` is the owner's clock. `doubts` are why no timestamp shows that the plan came first."""
+
+    recorded_at: str
+    timestamp: Timestamp | None
+    doubts: list[str]
+    # How many versions came after the one that was timestamped.
+    later_versions: int = 0
+
+    @property
+    def clock(self) -> Clock:
+        return "verified" if self.timestamp and self.timestamp.verified and not self.doubts else "owner"
+
+    @property
+    def time(self) -> str:
+        """The time of registration by `clock`."""
+        return self.timestamp.existed_by if self.timestamp and self.clock == "verified" else self.recorded_at
+
+    def sentences(self) -> list[str]:
+        said, stamp = [f"Registered at {self.recorded_at}, by the owner's clock."], self.timestamp
+        if stamp and stamp.verified:
+            said.append(f"Verified: the plan existed by {stamp.existed_by}, by the timestamp of {stamp.authority}.")
+        elif stamp:
+            said.append(
+                f"A timestamp claims that the plan existed by {stamp.existed_by}. To check it, give --tsa-cert."
+            )
+        if stamp and self.later_versions:
+            said.append(f"That is the plan before its last {counted(self.later_versions, 'amendment')}.")
+        return [*said, *(f"NOT preregistered by outside time: {doubt}." for doubt in self.doubts)]
+
+
+def registration_of(evidence: StudyEvidence, tsa_cert: Certificates = None) -> Registration:
+    """Of the plan that is judged, or for a protocol of trials, of the plan as it stood at its first result."""
+    trusted, recorded_at = trusted_certificates(tsa_cert), evidence.versions[0].recorded_at
+    if not trusted and not evidence.proofs:
+        return Registration(recorded_at, None, [])
+    since, results = _plan_and_results(evidence)
+    stamps: list[Timestamp] = []
+    doubts, was_stamped = [], False
+    for version in (version for version in evidence.versions if version.position <= since):
+        checkpoints = (proof.checkpoint for proof in evidence.proofs if proof.position == version.position)
+        try:
+            stamps = timestamps_of(checkpoints, trusted)
+        except CheckFailed as error:
+            return Registration(recorded_at, None, [*doubts, f"for version {version.record.id}, {error}"])
+        was_stamped |= bool(stamps)
+        if stamps and (doubt := stamps[0].doubt(version.recorded_at)):
+            doubts.append(f"for version {version.record.id}, {doubt}")
+    stamp = next((each for each in stamps if each.size >= since), None)
+    if stamp:
+        doubts += _earlier_results(stamp, results)
+    elif was_stamped or trusted:
+        doubts.append(f"the plan was changed at event {since}, after its timestamp")
+    return Registration(recorded_at, stamp, doubts, sum(version.position > since for version in evidence.versions))
+
+
+def _plan_and_results(evidence: StudyEvidence) -> tuple[int, list[_Seen]]:
+    """The position from which the plan has stood, and every result that it must precede, the void ones too."""
+    if evidence.is_evaluation:
+        evaluation = Evaluation.of(evidence)
+        seen = [_Seen(each.first.position, each.first.recorded_at, each.own_time) for each in evaluation.relevant]
+        return evaluation.since.position, seen
+    return evidence.frozen().position, [_Seen(each.position, each.recorded_at) for each in evidence.results]
+
+
+def plan_proof(text: str, versions: Sequence[Stored[Study]]) -> InclusionProof:
+    """`Refused` unless it proves one of the versions just as it is given."""
+    proof = parse_proof(text)
+    if not isinstance(proof, InclusionProof):
+        raise Refused("this is not the proof of an event")
+    try:
+        proof.check()
+    except CheckFailed as error:
+        raise Refused(str(error)) from None
+    event = decode_event(proof.body)
+    given = ((version.position, version.recorded_at, version.record) for version in versions)
+    if (proof.position, event.recorded_at, event.record) not in given:
+        raise Refused(f"event {proof.position}, as it is proved here, is none of the study's versions")
+    return proof
+
+
+def _earlier_results(stamp: Timestamp, results: Sequence[_Seen]) -> Iterator[str]:
+    earliest = record_time(stamp.stamped_after)
+    if held := [each.position for each in results if each.position <= stamp.size]:
+        yield f"the ledger already held a result, event {min(held)}, when the plan was timestamped"
+    elif early := [each.recorded_at for each in results if record_time(each.recorded_at) < earliest - SKEW_ALLOWANCE]:
+        yield f"a result was recorded at {min(early)}, before the plan's timestamp"
+    elif dated := [each.own_time for each in results if each.own_time < earliest]:
+        yield f"a result dates itself {shortest(min(dated))}, before the plan's timestamp"
