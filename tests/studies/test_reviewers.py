@@ -6,7 +6,7 @@ import shutil
 import pytest
 from msgspec import structs
 
-from ledger import BadUsage, Ledger, Refused, export, import_files, keygen, review
+from ledger import BadUsage, Ledger, Refused, export, import_files, keygen, review, validate
 from ledger.records import fields_of
 from ledger.studies import recompute_report, register_study, study_report
 from tests.benchmarks.support import scored
