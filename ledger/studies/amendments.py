@@ -74,7 +74,7 @@ def _failed_entry(evidence: StudyEvidence, scheme: str) -> bool:
     """By a reviewer's judgement, or by its own negative controls."""
     from ledger.studies.gates import boundary_check
 
-    reviews = evidence.judgements().items()
+    reviews = Reviews(evidence).deciding.items()
     if any(asked[:2] == ("entry", scheme) and review.record.decision == "rejected" for asked, review in reviews):
         return True
     trials = Trials.of(evidence)

@@ -18,11 +18,8 @@ from ledger.store import Gone
 from ledger.studies.design import Design
 from ledger.studies.evaluation_evidence import Arrivals, Shelf, gather_arrivals
 from ledger.studies.invariants import to_preserve
-from ledger.studies.kinds import is_evaluation
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
-from ledger.studies.review_questions import Question
-from ledger.studies.reviewers import Judgement, Reviews
 
 R = TypeVar("R", bound=Record)
 
@@ -70,7 +67,7 @@ class StudyEvidence(Struct, kw_only=True):
 
     @property
     def is_evaluation(self) -> bool:
-        return is_evaluation(self.current.record)
+        return self.current.record.is_evaluation
 
     # The originals and manifests' artifacts that were erased or no longer match their digests.
     lost_texts: list[str] = []
@@ -124,10 +121,6 @@ class StudyEvidence(Struct, kw_only=True):
         for result in standing(each for each in self.results if each.record.run == run and each.by(until)):
             calls.setdefault(result.record.trial, []).append(result)
         return calls
-
-    def judgements(self) -> dict[Question, Judgement]:
-        """The review that decides each question, whichever version of the study it was made on."""
-        return Reviews(self).deciding
 
     def runnable_design(self) -> Design:
         design = self.current.record.design()
@@ -237,7 +230,3 @@ def read_artifact(view: View, digest: str) -> bytes | None:
         return view.artifact(digest)
     except (CheckFailed, Gone):
         return None
-
-
-def review_words(review: Judgement) -> str:
-    return f"{review.record.decision} by {review.by} in review {review.record.id}"

@@ -20,7 +20,6 @@ from ledger.studies.evaluation import Test
 from ledger.studies.evaluation_folder import CONTEXT, ITEMS, read_arrivals, write_arrivals
 from ledger.studies.evaluation_rows import RunRow
 from ledger.studies.evidence import Stored, StudyEvidence, gather, read_artifact
-from ledger.studies.kinds import rules_of
 from ledger.studies.protocol import converted
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 from ledger.studies.registration import Registration, plan_proof, registration_of
@@ -145,7 +144,7 @@ def _read_folder(folder: Path) -> tuple[StudyEvidence, int | None]:
         if all(version.void for version in evidence.versions):
             raise Refused("it holds no protocol")
         for version in evidence.versions:
-            rules_of(version.record).check()
+            version.record.rules().check()
     if evidence.is_evaluation:
         evidence.arrivals, evidence.shelf = read_arrivals(folder, index.lost_texts)
     for path in sorted((folder / _PROOFS).glob("*.tlog-proof")):

@@ -8,11 +8,11 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from ledger.studies.checks import CHECKS
-from ledger.studies.evidence import StudyEvidence, review_words
+from ledger.studies.evidence import StudyEvidence
 from ledger.studies.figures import SchemeFigures
 from ledger.studies.measures import COLLAPSES, Tally, Verdict, eligible_rewrites, false_positives, originals_lost, tally
 from ledger.studies.review_questions import kill_aspect
-from ledger.studies.reviewers import Reviews
+from ledger.studies.reviewers import Reviews, review_words
 from ledger.studies.terms import Check
 from ledger.studies.trials import Trials
 
@@ -194,7 +194,7 @@ def _entry_requirements(trials: Trials) -> Iterator[Gate]:
         before = designs[: [scheme in design.matrix.schemes for design in designs].index(True)]
         rules = (rule for design in before for rule in design.protocol.scheme_expansion.entry_requirements)
         for rule in dict.fromkeys(rules):
-            review = evidence.judgements().get(("entry", scheme, rule))
+            review = Reviews(evidence).deciding.get(("entry", scheme, rule))
             if review is None:
                 yield Gate("check", f"{scheme}: {rule}", "undetermined", "no review of it stands")
             else:

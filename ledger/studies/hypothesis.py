@@ -5,12 +5,13 @@ from typing import Literal
 from msgspec import Struct, structs
 
 from ledger.records import record_time
-from ledger.studies.evidence import Stored, StudyEvidence, review_words
+from ledger.studies.evidence import Stored, StudyEvidence
 from ledger.studies.measures import tally
 from ledger.studies.plan import Criterion
 from ledger.studies.protocol import Hypothesis, parse_protocol
 from ledger.studies.records import Study
 from ledger.studies.review_questions import PREDICTION
+from ledger.studies.reviewers import Reviews, review_words
 from ledger.studies.trials import Trials
 
 Resolution = Literal["open", "true", "false", "late"]
@@ -62,7 +63,7 @@ def _resolve(evidence: StudyEvidence, hypothesis: Hypothesis, version: Stored[St
     if hypothesis.review_date not in evidence.dates_passed:
         return "open", f"it is judged on the results held at {hypothesis.review_date}"
     status, explanation = _by_criteria(evidence, due)
-    if status == "open" and (review := evidence.judgements().get((PREDICTION, "", hypothesis.statement))):
+    if status == "open" and (review := Reviews(evidence).deciding.get((PREDICTION, "", hypothesis.statement))):
         if review.record.decision == "rejected":
             return "false", review_words(review)
         if review.position > evidence.first_result and evidence.results[0].by(due):

@@ -16,7 +16,6 @@ from ledger.studies.evaluation_pins import with_pins
 from ledger.studies.evaluation_plan import is_evaluation_plan, parse_evaluation_plan
 from ledger.studies.evaluation_rows import cautions
 from ledger.studies.evidence import StudyEvidence, gather, study_name, study_versions
-from ledger.studies.kinds import is_evaluation
 from ledger.studies.protocol import parse_protocol
 from ledger.studies.records import Study
 from ledger.studies.status import progress_by
@@ -99,7 +98,7 @@ def _register(book: Ledger, study: Study) -> Appended:
             return Appended.repeat(*view.events([each.position]))
     if held[-1].record.protocol == study.protocol and held[-1].record.plan is None:
         return record_amendment(book, study.study, None, study.plan, None, None, dry_run=False)
-    files = "--plan FILE" if is_evaluation(held[-1].record) else "--protocol FILE --plan FILE"
+    files = "--plan FILE" if held[-1].record.is_evaluation else "--protocol FILE --plan FILE"
     raise Conflict(
         f"{study.study} is registered with another protocol or plan. To change it, use `ledger study amend DB "
         f"{study.study} {files} --code CODE --reason TEXT`. For a separate study, give --name"
@@ -107,9 +106,9 @@ def _register(book: Ledger, study: Study) -> Appended:
 
 
 def _pinned(view: View, study: Study, earlier: Study | None = None) -> Study:
-    if not is_evaluation(study):
+    if not study.is_evaluation:
         return study
-    return replace(study, plan=with_pins(view, study.plan or {}, earlier and earlier.plan))
+    return replace(study, plan=with_pins(view, study.plan or {}, earlier.plan if earlier else None))
 
 
 @anywhere
@@ -179,7 +178,7 @@ def record_amendment(
     with book.transaction(dry_run=dry_run, create=False):
         view = book.view()
         last = study_versions(view, study=[study_name(view, study)])[-1]
-        if is_evaluation(last.record):
+        if last.record.is_evaluation:
             if protocol is not None or plan is None:
                 raise BadUsage(f"{last.record.study} is an evaluation, so it has only a --plan")
             with located(_place(plan, "plan")):

@@ -3,18 +3,16 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from ledger.errors import Refused, counted, listing
 from ledger.integrity import PublicKey, Signatory, parse_public_key, signatory
 from ledger.records import END_OF_TIME, Review
+from ledger.studies.evidence import Stored, StudyEvidence
 from ledger.studies.records import Study
 from ledger.studies.review_questions import Question
-
-if TYPE_CHECKING:
-    from ledger.studies.evidence import Stored, StudyEvidence
 
 
 class Judgement(Struct, frozen=True):
@@ -54,7 +52,7 @@ def named_keys(study: Study) -> list[PublicKey]:
 class Reviews:
     """Every review that a study has had, and which of them decide."""
 
-    def __init__(self, evidence: "StudyEvidence") -> None:
+    def __init__(self, evidence: StudyEvidence) -> None:
         self._evidence = evidence
         self.all = list(self._judgements())
 
@@ -142,5 +140,9 @@ class Reviews:
         return notes
 
 
-def _fact(stored: "Stored[Review]") -> tuple[str | None, ...]:
+def _fact(stored: Stored[Review]) -> tuple[str | None, ...]:
     return stored.record.provider, stored.record.subject, stored.record.aspect
+
+
+def review_words(review: Judgement) -> str:
+    return f"{review.record.decision} by {review.by} in review {review.record.id}"
