@@ -7,6 +7,7 @@ from .arrivals import (
     is_dated_before as is_dated_before,
     own_time as own_time,
 )
+from .best import contest_of as contest_of
 from .cells import (
     Cell as Cell,
     grouped as grouped,
@@ -25,7 +26,7 @@ from .estimates import value_of as value_of
 from .fixes import apply_fixes as apply_fixes
 from .grid import Grid as Grid, setup_label as setup_label, short_number as short_number
 from .item_choice import ItemOptions as ItemOptions
-from .item_listing import item_listing as item_listing
+from .item_listing import Item as Item, ItemRows as ItemRows, item_listing as item_listing
 from .item_tables import TRUTH as TRUTH, first_column as first_column
 from .items import (
     ITEM_COLUMNS as ITEM_COLUMNS,
@@ -41,6 +42,7 @@ from .known_metrics import known_direction as known_direction
 from .leaderboard import Standing as Standing, leaderboard as leaderboard
 from .models import Models as Models
 from .overwrites import Overwrite as Overwrite
+from .paired_tests import PairedTest as PairedTest
 from .protocols import DEFAULT_PROTOCOL as DEFAULT_PROTOCOL, PROTOCOLS as PROTOCOLS, protocol_named as protocol_named
 from .records import (
     Alias as Alias,
@@ -69,7 +71,7 @@ from .result import (
 )
 from .run import CheckedRun as CheckedRun, Reported as Reported, agrees as agrees, record_result as record_result
 from .run_index import log_of as log_of
-from .run_list import runs as runs
+from .run_list import RunRow as RunRow, runs as runs
 from .run_summary import markdown_summary as markdown_summary, summary_table as summary_table
 from .scans import hits_and_findings as hits_and_findings, import_hits as import_hits, scan_corpus as scan_corpus
 from .settings import (
@@ -91,5 +93,5 @@ from .transcripts import (
     ReadTranscripts as ReadTranscripts,
     Transcript as Transcript,
 )
-from .variants import Variant as Variant, labels_of as labels_of, model_label as model_label
+from .variants import Variant as Variant, labels_of as labels_of, model_label as model_label, step_in as step_in
 from .verdicts import Judge as Judge, Judgement as Judgement

@@ -47,6 +47,7 @@ class ItemOptions(ProtocolOptions, frozen=True, kw_only=True):
     ] = 0.8
     min_models: Annotated[int, Meta(ge=1), about("The fewest agreeing models that make a suspect.")] = 3
     first: Annotated[Annotated[int, Meta(ge=0)] | None, about("List only so many items. The notes count all.")] = None
+    skip: Annotated[int, Meta(ge=0), about("Leave out so many items at the start.")] = 0
 
     @property
     def has_reference(self) -> bool:

@@ -60,6 +60,12 @@ class Item(Struct, frozen=True):
     run_ref: str | None
 
 
+class ItemRows(Answer[Item]):
+    """`total` also counts the items that `first` and `skip` left out."""
+
+    total: int
+
+
 class _Line(NamedTuple):
     """A row before its text is read, which is the slow part."""
 
@@ -89,11 +95,14 @@ def item_listing(view: View, options: ItemOptions, readers: Readers) -> Answer[I
         lines = [line for line in lines if not options.changed or line.change != "same"]
     elif lacking := [f"{one.result.label} ({one.result.n_unscored})" for one, _ in sheets if one.result.n_unscored]:
         notes.append(f"Unscored items: {listing(lacking, 5, '; ')}")
-    if options.first is not None and len(lines) > options.first:
-        notes.append(f"These are the first {options.first:,} of {len(lines):,} items")
-    rows = list(_rows(lines[: options.first], names))
+    rows = list(_rows(lines[options.skip :][: options.first], names))
+    if len(rows) < len(lines):
+        which = f"{len(rows):,}, after the first {options.skip:,}," if options.skip else f"the first {len(rows):,}"
+        notes.append(f"These are {which} of {len(lines):,} items")
     columns = [name for name in Item.__struct_fields__ if options.has_reference or not _is_of_reference(name)]
-    return Answer(rows, view.receipt, [*notes, *texts.notes], columns)
+    answer = ItemRows(rows, view.receipt, [*notes, *texts.notes], columns)
+    answer.total = len(lines)
+    return answer
 
 
 def _is_of_reference(column: str) -> bool:
@@ -230,4 +239,4 @@ def _suspects(view: View, models: Models, sheets: list[Sheet], options: ItemOpti
         notes.append(f"Not judged, since fewer than {options.min_models} models have items: {listing(too_few, 5)}")
     if any(one.drop for one in found):
         notes.append("An item is marked `drop` where some run's answer cannot be scored against a new label")
-    return found[: options.first]
+    return found[options.skip :][: options.first]
