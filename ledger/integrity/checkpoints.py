@@ -45,8 +45,9 @@ def checkpoint(
         raise BadUsage("a witness cosigns only what the log's own key has signed: give --key too")
     if trusted and not urls:
         raise BadUsage("here --witness-key checks a new cosignature: give --witness URL too")
-    # Without the last attestations, so that witnesses who are asked at different times cosign the same checkpoint.
-    made = verified_checkpoint(book._file, key, attestations.last_of_substance(book.view()) if urls else None)
+    # Without the last attestations, so that parties who are asked at different times speak of the same checkpoint.
+    size = attestations.last_of_substance(book.view()) if urls or authority else None
+    made = verified_checkpoint(book._file, key, size)
     stamped = made if authority is None else attestations.stamp(book, made, authority)
     return stamped.with_lines(witnesses.cosigned(book, made, urls, trusted).note.signatures)
 

@@ -9,8 +9,8 @@ from ledger.options import anywhere
 
 @anywhere
 def checkpoint_text(book: Ledger) -> str:
-    """An unsigned checkpoint of the log as it stands."""
-    return str(checkpoints.checkpoint(book))
+    """An unsigned checkpoint of the log as it stands, without its last attestations."""
+    return str(checkpoints.verified_checkpoint(book._file, None, attestations.last_of_substance(book.view())))
 
 
 def stamp_ledger(book: Ledger, authority: Authority) -> Timestamp:

@@ -64,7 +64,8 @@ def registration_of(evidence: StudyEvidence, tsa_cert: Certificates = None) -> R
         return Registration(recorded_at, None, [])
     since, results = _plan_and_results(evidence)
     stamps: list[Timestamp] = []
-    doubts, was_stamped = [], False
+    doubts: list[str] = []
+    was_stamped = False
     for version in (version for version in evidence.versions if version.position <= since):
         checkpoints = (proof.checkpoint for proof in evidence.proofs if proof.position == version.position)
         try:

@@ -100,6 +100,14 @@ def test_a_proof_ends_in_the_first_timestamp_after_its_event(book, url, authorit
     assert ledger.prove_consistency(book, first).checkpoint.size == 6
 
 
+def test_a_proof_carries_the_tokens_of_authorities_that_were_asked_in_turn(book, url, authority, stranger):
+    ledger.checkpoint(book, timestamp=url)
+    with serving(stranger.answer) as other:
+        ledger.checkpoint(book, timestamp=other)
+    for each in (authority, stranger):
+        assert ledger.check(ledger.prove(book, "o1"), tsa_cert=each.root).timestamp.verified
+
+
 def test_signing_an_earlier_checkpoint_does_not_let_a_key_sign_a_fork(book, tmp_path, url):
     ledger.keygen(key := tmp_path / "key")
     ledger.checkpoint(book, timestamp=url)

@@ -97,6 +97,12 @@ def test_a_backdated_registration_is_caught(book, clock, url, doubts, out, autho
     run("validate", out, "--tsa-cert", authority.root, status=1)
 
 
+def test_the_explorer_never_calls_a_token_verified(book, db, url):
+    register_study(book, PLAN, timestamp=url)
+    export(book.view(), "html", page := db.with_name("report.html"))
+    assert "A timestamp claims" in page.read_text() and "Verified:" not in page.read_text()
+
+
 def test_no_timestamp_is_no_pass(book, doubts):
     register_study(book, PLAN)
     assert "there is none" in doubts()
