@@ -91,8 +91,11 @@ def _check_together(given: list[Statement], key: Keys, tsa_cert: Certificates, w
     notes += map(str, stamps)
     if vouched:
         notes += witnessed_notes(cosigners, vouched.size, first.size) or [f"Signed: events 1 to {vouched.size}."]
-    if first.kind == "export":
-        notes.append("`ledger validate` checks that an export's files follow from its records and proofs.")
+    if first.kind == "export" and not first.hashes:
+        notes.append(
+            "Only the events that it holds proofs of are tied to a checkpoint. For all its files, "
+            "check the proof of its publication with --export."
+        )
     level: Any = level_of(histories[1:], signers, witnesses) or "proof"
     stamp = stamps[-1] if stamps else None
     return Checked(

@@ -50,7 +50,7 @@ class _Exports:
                 with missed_artifacts() as self.missed[position]:
                     view = self._view.under(receipt.view_receipt, position)
                     write_draft(view, receipt.format, receipt.options, draft)
-                self.made[position] = digests(draft, receipt.output)
+                self.made[position] = _results(digests(draft, receipt.output))
             except (Busy, Unwritable, CheckFailed):
                 raise
             except LedgerError as error:
@@ -68,6 +68,11 @@ class _Exports:
         options = options_for(receipt.format, adapter.export_options, receipt.options)
         view = self._view.under(receipt.view_receipt, position)
         return adapter.figures(view, {name: files[name] for name in names if name in files}, options)
+
+
+def _results(files: Files) -> Files:
+    """Without the proofs, which gain a cosignature whenever the ledger is witnessed."""
+    return {name: digest for name, digest in files.items() if not name.endswith(".tlog-proof")}
 
 
 def stale_exports(view: View, notes: list[str]) -> Iterator[Stale]:
@@ -101,11 +106,11 @@ def _change(exports: _Exports, later: list[int], erasures: Mapping[str, int]) ->
     first, last = receipt.position, max([receipt.position, *later])
     if not later and max(erasures.values(), default=0) <= first:
         return _Change()
-    if (after := exports.at(last, keep=True)) == receipt.files:
+    if (after := exports.at(last, keep=True)) == _results(receipt.files):
         return _Change()
     before = exports.at(first, keep=True)
     erased = sorted(erasures[digest] for digest in exports.missed[first] if erasures.get(digest, 0) > first)
-    if erased and before != receipt.files:
+    if erased and before != _results(receipt.files):
         now = (
             f"cannot be made again: {before}" if isinstance(before, str) else "differs, now that an artifact is erased"
         )

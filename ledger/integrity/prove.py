@@ -11,7 +11,7 @@ from ledger.core import Ledger, LedgerFile, View
 from ledger.errors import BadUsage, CheckFailed, Refused, located
 from ledger.integrity import attestations, checkpoints
 from ledger.integrity.checkpoints import LONGEST_PROOF, CheckpointLike, Checkpoints, load_checkpoint, load_checkpoints
-from ledger.integrity.cosignatures import Cosigned, Quorum, witnessed_notes
+from ledger.integrity.cosignatures import Cosigned, Quorum, is_cosignature, witnessed_notes
 from ledger.integrity.keys import Keys, public_keys
 from ledger.integrity.proof_text import Checkpoint, ConsistencyProof, InclusionProof, is_proof, parse_proof
 from ledger.integrity.timestamps import Certificates, Timestamp, timestamps_of, trusted_certificates
@@ -66,16 +66,23 @@ def _inclusion(file: LedgerFile, position: int, tree: Tree, target: Checkpoint) 
 
 
 def attested_proofs(view: View, position: int) -> list[InclusionProof]:
-    """Proofs of an event that end in the first checkpoint on which each outside party spoke after it."""
-    file, proofs, parties = view._file, [], set[tuple[str, bytes]]()
-    for target in attestations.kept(view):
-        speakers = {(line.name, line.key_id) for line in target.note.signatures}
-        if position <= target.size <= view.horizon.position and speakers - parties:
-            tree = Tree(file.events, target.size) if view.is_replayed else Tree.projected(file, target.size)
-            if checkpoints.extends(file, tree, target):
-                proofs.append(_inclusion(file, position, tree, target))
-                parties |= speakers
-    return proofs
+    """Proofs of an event that end in the first checkpoint on which each outside party spoke after it.
+
+    A witness's last one counts too, since that rules out the most forks.
+    """
+    file = view._file
+    later = [each for each in attestations.kept(view) if position <= each.size <= view.horizon.position]
+    proofs: dict[str, InclusionProof] = {}
+    for targets, only_witnesses in ((later, False), (later[::-1], True)):
+        parties = set[tuple[str, bytes]]()
+        for target in targets:
+            lines = (line for line in target.note.signatures if is_cosignature(line) or not only_witnesses)
+            if speakers := {(line.name, line.key_id) for line in lines} - parties:
+                tree = Tree(file.events, target.size) if view.is_replayed else Tree.projected(file, target.size)
+                if checkpoints.extends(file, tree, target):
+                    proofs[target.note.text] = _inclusion(file, position, tree, target)
+                    parties |= speakers
+    return sorted(proofs.values(), key=lambda proof: proof.checkpoint.size)
 
 
 def prove_consistency(

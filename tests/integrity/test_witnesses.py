@@ -11,7 +11,21 @@ from pathlib import Path
 
 import pytest
 
-from ledger import BadUsage, CheckFailed, Ledger, Refused, Unavailable, check, checkpoint, export, keygen, prove, verify
+from ledger import (
+    BadUsage,
+    CheckFailed,
+    Ledger,
+    Refused,
+    Unavailable,
+    check,
+    checkpoint,
+    export,
+    keygen,
+    prove,
+    stale,
+    validate,
+    verify,
+)
 from ledger.integrity import Checkpoint, cosignatures, merkle, parse_proof
 from tests.integrity import witness as reference
 from tests.integrity.witness import Witness
@@ -68,6 +82,19 @@ def test_cosignatures_travel_in_proofs_and_exports(book, key, witnesses):
     for carrier in (prove(book, 2), prove(book, 2, key=key), "out", "out.receipt.json"):
         checked = check(carrier, key="log.key.pub", witness_key=[each.vkey for each in witnesses])
         assert [each.witness[:2] for each in checked.witnesses] == ["w1", "w2"]
+
+
+def test_a_studys_export_has_the_latest_cosignature_and_is_not_made_stale_by_it(book, key, witnesses):
+    first = witnesses[0]
+    toy.registered(book, matrix=toy.TINY)
+    checkpoint(book, key=key, witness=first.url)
+    toy.run(book, synthetic=True)
+    export(book.view(), "study", "published", publish="paper")
+    latest = checkpoint(book, key=key, witness=first.url)
+    assert not stale(book.view())
+    export(book.view(), "study", "out")
+    assert validate("out") == []
+    assert f"Witnessed: events 1 to {latest.size}," in check("out", witness_key=first.vkey).notes[0]
 
 
 def test_a_quorum_counts_each_key_once_and_by_default_needs_all(book, key, witnesses):
