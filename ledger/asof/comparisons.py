@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
 
@@ -22,6 +22,8 @@ ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 # Longest first, as a regular expression needs them.
 OPERATORS = ("!=", "!~", *ORDERS, "~", "=")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_GROUPED = r"[+-]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?"
+_GROUPED_LIST = re.compile(rf"(?=.*\d,\d){_GROUPED}(, +{_GROUPED})*")
 
 
 def text_of(value: object) -> str:
@@ -37,7 +39,16 @@ def number_in(text: str) -> float | None:
     return float(text) if _NUMBER.fullmatch(text) else None
 
 
-def numbers_among(texts: Iterable[str]) -> list[float]:
+def may_group_thousands(text: str) -> bool:
+    """Whether its commas could be those of a number, as in 1,247."""
+    return "," in text and _GROUPED_LIST.fullmatch(text) is not None
+
+
+def numbers_among(texts: Sequence[str]) -> list[float]:
+    """For a field that holds numbers, which tables print with commas. So there a comma can be meant in two ways."""
+    for text in filter(may_group_thousands, texts):
+        whole, several = re.sub(r",(?=\d)", "", text), re.sub(", *", ", ", text)
+        raise BadUsage(f"{spelled('where')}: {text} can be read in two ways. Write either '{whole}' or '{several}'")
     return [number for number in map(number_in, texts) if number is not None]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from msgspec.structs import astuple
 
-from ledger.asof.comparisons import OPERATORS, ORDERS, Comparison, Comparisons, is_among, text_of
+from ledger.asof.comparisons import OPERATORS, ORDERS, Comparison, Comparisons, is_among, may_group_thousands, text_of
 from ledger.errors import BadUsage, suggestion
 from ledger.options import Options, about, spelled
 from ledger.tables import bare_day, plain_label, plain_text
@@ -122,7 +122,8 @@ def _clauses(field: str, wanted: Wanted) -> Iterator[str]:
         yield from (f"{field}=", f"{field}!=")
         return
     for operator, texts in [("=", wanted)] if isinstance(wanted, list) else map(astuple, wanted.parts):
-        yield field + operator + ",".join(text.replace(",", "\\,") for text in _fewest(texts))
+        values = ",".join(escaped := [text.replace(",", "\\,") for text in _fewest(texts)])
+        yield field + operator + (", ".join(escaped) if may_group_thousands(values) else values)
 
 
 def _fewest(texts: Sequence[str]) -> list[str]:
