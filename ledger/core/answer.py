@@ -29,12 +29,15 @@ class Receipt(Struct, frozen=True):
     @property
     def meaning(self) -> str:
         """Which question the answer is to. That something was published does not show that this ledger had it."""
-        if self.as_of is None:
+        by_then = f"by event {self.position}" + (f" ({self.known_at})" if isinstance(self.known_at, str) else "")
+        if self.as_of is None and self.known_at is None:
             meaning = "everything that this ledger had received"
+        elif self.as_of is None:
+            meaning = f"only what this ledger had received {by_then}"
         elif self.known_at is None:
             meaning = f"what could be known at {self.as_of}, whenever this ledger received it"
         else:
-            meaning = f"what this ledger had received, of what could be known at {self.as_of}"
+            meaning = f"what this ledger had received {by_then}, of what could be known at {self.as_of}"
         return f"development analysis, trusting {','.join(self.trust)}: {meaning}" if self.trust else meaning
 
     def __str__(self) -> str:
