@@ -1,19 +1,13 @@
 import json
 import os
 import signal
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from ledger import BadUsage, Ledger, Remote, Unavailable
 from ledger.web.access import Access
 from tests.support import outcome, run
-from tests.web.servers import PATIENCE, client, server_process, serving
+from tests.web.servers import PATIENCE, client, self_signed, server_process, serving
 
 
 def test_by_default_nobody_writes(demo, demo_db):
@@ -122,15 +116,7 @@ def test_serve_says_why_it_cannot_start(demo, demo_db, db):
 
 
 def test_https_is_served_and_its_certificate_is_checked(db, tokens, tmp_path, monkeypatch):
-    key, name, now = (
-        ec.generate_private_key(ec.SECP256R1()),
-        x509.Name.from_rfc4514_string("CN=test"),
-        datetime.now(UTC),
-    )
-    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    draft = draft.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    (pem := tmp_path / "server.pem").write_bytes(draft.sign(key, SHA256()).public_bytes(Encoding.PEM) + private)
+    pem = self_signed(tmp_path / "server.pem")
     with server_process(db, "--tokens", tokens, "--certificate", pem) as (process, url):
         assert "SSL_CERT_FILE" in run("append", url, "-", input=json.dumps(outcome(1)), status=4).output
         monkeypatch.setenv("SSL_CERT_FILE", str(pem))
