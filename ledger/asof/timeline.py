@@ -85,6 +85,10 @@ class Timeline:
         admitted = self._admission <= self._horizon.as_of
         return self._select(last_of_each_fact(admitted) & STANDS, columns, where)
 
+    def withdrawn(self, columns: Sequence[str], where: Conditions | None = None) -> pl.DataFrame:
+        """The retraction of each fact that is withdrawn."""
+        return self._select(last_of_each_fact(self._admission <= self._horizon.as_of) & ~STANDS, columns, where)
+
     def history(self, columns: Sequence[str] | None = None, where: Conditions | None = None) -> pl.DataFrame:
         """Every admitted version, retractions included, each fact's together and in order."""
         return self._select(self._admission <= self._horizon.as_of, columns, where)

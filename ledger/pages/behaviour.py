@@ -3,7 +3,7 @@
 import polars as pl
 from msgspec.structs import replace
 
-from ledger.asof import Conditions, meeting
+from ledger.asof import Conditions, clauses_of, matches, meeting, parse_where
 from ledger.behaviour import HistoryOptions, Run, Windows, window_arrivals
 from ledger.core import View
 from ledger.pages.charts.over_time import window_chart
@@ -39,11 +39,17 @@ def _reported_subjects(view: View) -> list[tuple[str, str]]:
 
 
 def _controls(view: View, choice: Choice) -> list[Control]:
-    reported = on_offer(_reported_subjects, view, choice.task, choice.metric)
+    # A filter on the task or the metric narrows its menu, so that the two never disagree.
+    narrowing = {name: wanted for name, wanted in choice.conditions.items() if name in ("task", "metric")}
+    offered = on_offer(_reported_subjects, view, choice.task, choice.metric)
+    reported = [(task, metric) for task, metric in offered if matches({"task": task, "metric": metric}, narrowing)]
     sources = {"": "As reported"} | (_PERIODS if choice.window or scopes(view) else {})
     window = picked("window", "Windows", choice.window, sources)
     if window.value:
-        return [window, *scope_pickers(view, choice)]
+        wanted = choice.conditions.get("task")
+        tasks = [task for task, _ in scopes(view) if wanted is not None and task in wanted]
+        task_asked = tasks[0] if tasks and choice.task not in tasks else choice.task
+        return [window, *scope_pickers(view, replace(choice, task=task_asked))]
     task = picked("task", "Task", choice.task, dict.fromkeys(task for task, _ in reported).keys())
     return [
         window,
@@ -55,7 +61,8 @@ def _controls(view: View, choice: Choice) -> list[Control]:
 @remembered(32)
 def _panels(view: View, choice: Choice) -> list[Panel]:
     window, *others = _controls(view, choice)
-    where = choice.conditions | {control.name: [control.value] for control in others if control.value}
+    picks = {control.name: control.value for control in others if control.value}
+    where = parse_where([*choice.where, *clauses_of(picks)])
     run = Run(view, HistoryOptions(where=where, window=window.value or None), 0)
     frame = _computed(run.history.windows, where) if window.value else _reported(view, where)
     summary = run.rows(baseline=False)
@@ -90,7 +97,8 @@ def _reported(view: View, where: Conditions) -> pl.DataFrame:
 
 def _computed(found: Windows, where: Conditions) -> pl.DataFrame:
     frame = found.spans.join(found.series, "_series")
-    frame = frame.filter(meeting({"model": where["model"]}, frame.schema) if "model" in where else True)
+    on_rows = {name: where[name] for name in ("model", "provider", "metric") if name in where}
+    frame = frame.filter(True, *meeting(on_rows, frame.schema))
     frame = frame.with_columns(_series=_label(frame, [*found.scope, "provider"]), _arrival=pl.lit("on time"))
     return frame.with_columns(id=None, _arrived=None).sort("_series", "_end")
 

@@ -70,7 +70,7 @@ def stale_results(view: View, choice: Choice) -> Iterator[Panel]:
         title="Stale results",
         about="Publications, contrasts and windows that later events have changed.",
         table=Table(["Result", "Change", "Cause"], rows, layout="listing") if rows else None,
-        notes=[*answer.notes, *first_of(len(rows), len(by_result), "results")],
+        notes=first_of(len(rows), len(by_result), "results"),
         empty=None if rows else "Nothing is stale.",
         half=True,
-    )
+    ).showing(answer)

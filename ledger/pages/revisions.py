@@ -10,7 +10,7 @@ from ledger.pages.charts.over_time import step_chart
 from ledger.pages.model import Cell, Choice, Control, Page, Panel, Table
 from ledger.pages.widgets import badged, cell, exact, first_of, link, milliseconds, text, to_lineage, when
 from ledger.records import DAY, fields_of
-from ledger.tables import cell_text
+from ledger.tables import cell_text, printable
 
 _MOST_NODES, _MOST_VERSIONS, _MOST_RELATIVES, _LONGEST_FIELD = 12, 200, 200, 4_000
 
@@ -25,7 +25,7 @@ def revisions_panel(view: View, id: str) -> Panel:
         shown, target = gap if value is None else exact(value), to_lineage(event.id)
         tip = "\n".join(map(text, filter(None, (shown, when(time), event.reason))))
         rows.append({"time": milliseconds(time), "value": value, "gap": gap, "tip": tip, "link": target})
-        table.append([cell(when(time)), Cell(shown, target, numeric=True), cell(event.reason)])
+        table.append([cell(when(time)), Cell(shown, target, numeric=True), Cell(printable(event.reason or "–"))])
     if all(row["value"] is None for row in rows):
         return Panel(title="Revisions", empty="It has no number to draw at this moment.")
     first, last = held[0][0], held[-1][0]
@@ -47,24 +47,42 @@ def _panels(view: View, choice: Choice) -> Iterator[Panel]:
     yield _graph(view, steps, asked)
     if len(steps) > 1 and (plot := revisions_panel(view, choice.id)).chart:
         yield plot
-    rows = [
-        [
-            cell(step.id, to_lineage(step.id), f"event {step.position:,}"),
-            badged(step.operation, step.status),
-            cell(_summary(step), None, text(step.voided.reason if step.voided else step.reason or "") or None),
-            cell(when(step.available_at), None, step.basis.replace("_", " ")),
-            cell(when(step.recorded_at), None, text(step.actor)),
-        ]
-        for step in steps[-_MOST_VERSIONS:]
-    ]
-    columns = ["Version", "Status", "Change", "Available (UTC)", "Received (UTC)"]
-    yield Panel(title="Versions", table=Table(columns, rows), notes=first_of(len(rows), len(steps), "versions"))
+    shown = steps[-_MOST_VERSIONS:]
+    rows = [row for step in shown for row in _acts(step)]
+    columns = ["Version", "Act", "Change and reason", "By", "Available (UTC)", "Issued (UTC)", "Received (UTC)"]
+    notes = first_of(len(shown), len(steps), "versions")
+    yield Panel(title="Versions", table=Table(columns, rows), notes=notes).showing(steps)
     if asked.record is None:
-        later = {"See it as known now": link("lineage", id=asked.id, as_of="")}
+        later = {"See it as known now": link("lineage", id=asked.id, as_of="", known_at="")}
         yield Panel(title="The record", empty="What this version says could not be known at this moment.", links=later)
         return
     fields = [[cell(name), Cell(_whole(value))] for name, value in fields_of(asked.record).items()]
     yield Panel(title="The record", about=f"{text(asked.id)}, as stored.", table=Table(["Field", "Value"], fields))
+
+
+def _acts(step: Step) -> Iterator[list[Cell]]:
+    """The writing of a version, and its voiding, which is another person's act at another time."""
+    clock = ", ".join(filter(None, (step.basis, step.origin))).replace("_", " ")
+    yield [
+        cell(step.id, to_lineage(step.id), f"event {step.position:,}"),
+        badged(step.operation, step.status, detail=step.code and f"code {text(step.code)}"),
+        cell(_summary(step), None, step.reason and printable(step.reason)),
+        cell(step.actor),
+        cell(when(step.available_at), None, clock),
+        cell(when(step.issued_at)),
+        cell(when(step.recorded_at)),
+    ]
+    if void := step.voided:
+        what = "voided" if void.named == step.id else f"voided with {text(void.named)}, which it rests on"
+        yield [
+            cell(step.id, to_lineage(void.named), f"event {void.position:,}"),
+            badged("void"),
+            cell(what, None, void.reason and printable(void.reason)),
+            cell(void.actor),
+            cell(None),
+            cell(None),
+            cell(when(void.recorded_at)),
+        ]
 
 
 def _whole(value: object) -> str:

@@ -10,9 +10,9 @@ from cachetools import LRUCache, cached
 
 from ledger.asof import Where, clauses_of
 from ledger.core import View
-from ledger.pages.model import Badge, Cell, Choice, Control, Table, Tone
+from ledger.pages.model import Badge, Cell, Choice, Control, Table, Tone, flag_badges
 from ledger.projections import Row
-from ledger.records import record_time, shortest
+from ledger.records import DAY, SECOND, record_time, shortest
 from ledger.tables import printable, readable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -89,14 +89,27 @@ def badged(*words: str | None, detail: str | None = None) -> Cell:
 def table_of(rows: Sequence[Row], columns: Iterable[str], link_of: Callable[[Row], str | None]) -> Table:
     """Those of the columns that have any value. The first leads to the row's records."""
     shown = [name for name in columns if any(row.get(name) not in (None, (), [], {}) for row in rows)]
-    cells = [[cell(row.get(name), None if at else link_of(row)) for at, name in enumerate(shown)] for row in rows]
+
+    def cell_of(row: Row, name: str) -> Cell:
+        if name == "flags":
+            return Cell(badges=flag_badges(row.get(name)))
+        return cell(row.get(name), link_of(row) if name == shown[0] else None)
+
+    cells = [[cell_of(row, name) for name in shown] for row in rows]
     return Table([printable(name) for name in shown], cells)
 
 
 def when(time: int | str) -> str:
-    """To the second, in UTC."""
-    written = shortest(record_time(time) if isinstance(time, str) else time)
+    """To the second, in UTC. It rounds up, so that a view at the printed time has what happened then."""
+    moment = record_time(time) if isinstance(time, str) else time
+    is_a_days_end = (moment + 1) % DAY == 0
+    written = shortest(moment if is_a_days_end else moment + -moment % SECOND)
     return written[:19].replace("T", " ").removesuffix(":00")
+
+
+def latest_known(view: View) -> str:
+    """The label of `view.at(None)`, which is not now if the view has only the earlier events."""
+    return "As known now" if view.receipt.known_at is None else f"As known by event {view.receipt.position:,}"
 
 
 def milliseconds(time: int) -> int:

@@ -16,7 +16,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.errors import BadUsage, LedgerError, Unavailable
-from ledger.integrity import keys
+from ledger.integrity import keys, verify
 from ledger.options import interface
 from ledger.store import DEFAULT_TIMEOUT
 from ledger.web.access import Access
@@ -94,9 +94,14 @@ def create_app(
     with books.another() as book:
         # A server that takes writes may start empty, since the first append creates the ledger.
         if book.exists or not access.tokens:
-            book.seal()
-            if warm_up:
-                explorer.warm_up()
+            try:
+                book.seal()
+                if warm_up:
+                    explorer.warm_up()
+            except Unavailable:
+                # A damaged ledger is served, so that the Overview can say where. A file that is no ledger is not.
+                if not book.exists or verify(book).ok:
+                    raise
     if key:
         with keys.signer(key, timeout):
             pass

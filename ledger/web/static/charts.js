@@ -1,5 +1,7 @@
 // Drawing the server's Vega-Lite specifications, and saving them as SVG.
 
+const PIXELS_PER_LETTER = 6.6;
+const SAVED_WIDTH = 1010;
 const views = new Map();
 const script = document.getElementById("vega");
 const library = new Promise((resolve, reject) => {
@@ -10,16 +12,28 @@ const library = new Promise((resolve, reject) => {
   addEventListener("load", fail);
 });
 
-async function drawOne(figure, follow) {
+/** The legend has as many columns as fit its longest name whole. */
+function sized(figure, width) {
   const spec = JSON.parse(figure.dataset.spec);
-  spec.width = figure.clientWidth;
-  spec.config.legend.columns = Math.max(2, Math.floor(spec.width / 190));
+  const names = (spec.layer ?? [spec]).flatMap((layer) => layer.encoding?.color?.scale?.domain ?? []);
+  const column = 50 + PIXELS_PER_LETTER * Math.max(12, ...names.map((name) => String(name).length));
+  const columns = Math.max(1, Math.floor((width - 40) / column));
+  Object.assign(spec.config.legend, { columns, labelLimit: width - 70 });
+  return { ...spec, width };
+}
+
+async function embed(canvas, spec) {
+  await library;
+  // `ast` interprets expressions, so that the page's policy can forbid eval.
+  const options = { actions: false, renderer: "svg", ast: true, defaultStyle: false, mode: "vega-lite" };
+  return (await vegaEmbed(canvas, spec, { ...options, tooltip: { disableDefaultStyle: true } })).view;
+}
+
+async function drawOne(figure, follow) {
+  const spec = sized(figure, figure.clientWidth);
   try {
-    await library;
     const canvas = document.createElement("div");
-    // `ast` interprets expressions, so that the page's policy can forbid eval.
-    const options = { actions: false, renderer: "svg", ast: true, defaultStyle: false, mode: "vega-lite" };
-    const { view } = await vegaEmbed(canvas, spec, { ...options, tooltip: { disableDefaultStyle: true } });
+    const view = await embed(canvas, spec);
     view.addEventListener("click", (_, item) => item?.datum?.link && follow(item.datum.link));
     views.get(figure)?.finalize();
     views.set(figure, view);
@@ -53,9 +67,18 @@ export function keepDrawings(from, to) {
   }
 }
 
+/** Away from its page, a chart has to say what it is of, and at which moment. */
 export async function saveChart(button) {
-  const svg = await views.get(button.closest(".panel").querySelector("figure")).toSVG();
-  const href = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
-  Object.assign(document.createElement("a"), { href, download: `${button.dataset.save}.svg` }).click();
+  const texts = (selector) => [...document.querySelectorAll(selector)].map((each) => each.textContent.replace(/ ×$/, ""));
+  const subject = texts(`.panels > data, #${button.closest(".part").id} > data, .filters a`);
+  const lines = [subject.join(" · "), ...texts(".meaning, .receipt")].flatMap((line) => line.match(/\S.{0,159}(?=\s|$)/g) ?? []);
+  const title = { text: button.dataset.save, subtitle: lines, anchor: "start", frame: "bounds", offset: 14, subtitleFontSize: 11 };
+  const spec = sized(button.closest(".panel").querySelector("figure"), SAVED_WIDTH);
+  const view = await embed(document.createElement("div"), { ...spec, title });
+  const href = URL.createObjectURL(new Blob([await view.toSVG()], { type: "image/svg+xml" }));
+  view.finalize();
+  const name = [button.dataset.save, document.querySelector(".panels > data[value]:not([value=''])")?.value, ...texts(".slider output")];
+  const download = `${name.filter(Boolean).join(" ").replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 150)}.svg`;
+  Object.assign(document.createElement("a"), { href, download }).click();
   URL.revokeObjectURL(href);
 }

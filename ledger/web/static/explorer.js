@@ -5,6 +5,9 @@ import { drawCharts, keepDrawings, saveChart } from "./charts.js";
 const VIEW = ["as_of", "known_at", "trust", "zone"];
 // A choice that means nothing once another has changed.
 const DEPENDANTS = { type: "where", study: "run", task: "baseline" };
+// What a page is about. Its default may differ at another moment, so moving in time makes it the reader's choice.
+const SUBJECTS = ["task", "output_type", "metric", "study", "model", "series"];
+const SECONDS_BETWEEN_CHECKS = 5;
 const $ = (selector, root = document) => root.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
@@ -15,6 +18,7 @@ let loading = false;
 // How the history takes it: as a new entry, in place of this one, or not at all.
 let remember = null;
 const partsLoading = new Set();
+let isPressed = false;
 
 const subject = (url) => [url.pathname, url.searchParams.get("id"), url.searchParams.get("offset")].join();
 
@@ -28,6 +32,12 @@ function report(message) {
   $("#trouble .error").textContent = message;
 }
 
+/** Leaving a box changes the page. Swapping it under a pressed button or an open menu would lose the reader's click. */
+async function handsOff() {
+  const isMenuOpen = () => CSS.supports("selector(:open)") && $("select:open");
+  while (isPressed || isMenuOpen()) await new Promise((resolve) => setTimeout(resolve, 30));
+}
+
 /** One request at a time: whatever was asked for meanwhile is fetched next, and the rest is skipped. */
 async function go(url, how = history.pushState) {
   wanted = url;
@@ -39,6 +49,7 @@ async function go(url, how = history.pushState) {
     for (let asked; asked !== wanted; ) {
       asked = wanted;
       const page = await fetchPage(asked);
+      await handsOff();
       if (!$("#main", page)) throw new Error($(".error", page)?.textContent ?? "it sent no page");
       const isAnother = subject(asked) !== subject(shown);
       shown = asked;
@@ -70,12 +81,14 @@ function replaceKeepingPlace(old, fresh) {
 
 function show(page, isAnother, isLast) {
   document.title = page.title;
+  $("#arrived").hidden = true;
   for (const part of isAnother ? [] : all("[data-slow]", page)) {
     const old = document.getElementById(part.id);
     if (old) part.replaceChildren(...old.childNodes);
   }
   replaceKeepingPlace($("#pages"), $("#pages", page));
   replaceKeepingPlace($("#main"), $("#main", page));
+  $("#main").dataset.position = $("#main", page).dataset.position ?? "";
   if (isAnother) {
     scrollTo(0, 0);
     if (document.activeElement === document.body) $("#main").focus({ preventScroll: true });
@@ -107,6 +120,7 @@ async function loadPart(part) {
   partsLoading.add(part.id);
   try {
     const fresh = await fetchPage(url);
+    await handsOff();
     if (part.isConnected) replaceKeepingPlace(part, fresh.body);
   } catch (error) {
     part.replaceChildren();
@@ -118,18 +132,46 @@ async function loadPart(part) {
   await drawCharts(follow);
 }
 
-/** A chart's link names a page, and keeps the reader's view unless it has its own. */
-function follow(link) {
-  const url = new URL(link, location);
-  for (const name of VIEW.filter((each) => !url.searchParams.has(each))) {
+/** The link was written for the page that is shown. What the reader has changed since then goes with it. */
+function visit(url) {
+  for (const name of VIEW) {
+    const [linked, before] = [url, shown].map((each) => each.searchParams.getAll(name).join());
+    const isChanged = wanted.searchParams.getAll(name).join() !== before;
+    const isItsOwn = linked !== new URL($("#to-records").href).searchParams.getAll(name).join();
+    if (!isChanged || isItsOwn) continue;
+    url.searchParams.delete(name);
     for (const value of wanted.searchParams.getAll(name)) url.searchParams.append(name, value);
   }
   go(url);
 }
 
+/** A chart's link gets the view and the choices that the server's own links to records have. */
+function follow(link) {
+  const url = new URL(link, location);
+  const own = new Set(url.searchParams.keys());
+  for (const [name, value] of new URL($("#to-records").href).searchParams) {
+    if (!own.has(name)) url.searchParams.append(name, value);
+  }
+  visit(url);
+}
+
+async function checkForEvents() {
+  const position = $("#main").dataset.position;
+  if (!position || document.hidden || loading) return;
+  const head = await fetch("api/v1/ledger").then((response) => response.json());
+  const count = head.position - position;
+  if (!(count > 0) || position !== $("#main").dataset.position) return;
+  const events = count === 1 ? "1 event has" : `${count.toLocaleString("en")} events have`;
+  $("#arrived span span").textContent = `${events} arrived since this page was drawn.`;
+  $("#arrived").hidden = false;
+}
+
 function choose(name, values, how) {
   const url = new URL(wanted);
   for (const each of [name, "offset", "verify"]) url.searchParams.delete(each);
+  for (const { dataset, value } of VIEW.includes(name) && url.pathname === shown.pathname ? all("data[data-choice]") : []) {
+    if (value && SUBJECTS.includes(dataset.choice) && !url.searchParams.has(dataset.choice)) url.searchParams.set(dataset.choice, value);
+  }
   if (name in DEPENDANTS) url.searchParams.delete(DEPENDANTS[name]);
   for (const value of values.filter(Boolean)) url.searchParams.append(name, value);
   go(url, how);
@@ -155,9 +197,17 @@ document.addEventListener("click", (event) => {
   if (event.target.matches(".save")) saveChart(event.target);
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     event.preventDefault();
-    go(new URL(link.href));
+    visit(new URL(link.href));
   }
 });
+
+// A slider redraws the page while it is held, and a menu takes the pointer's release for itself.
+document.addEventListener("pointerdown", ({ target, button }) => (isPressed = !button && !target.closest(".time, select")));
+for (const type of ["pointerup", "pointercancel", "blur"]) addEventListener(type, () => setTimeout(() => (isPressed = false)));
+
+$("#arrived button").addEventListener("click", () => go(new URL(wanted), null));
+// A server that has gone is reported when the reader next asks for something.
+setInterval(() => checkForEvents().catch(() => {}), SECONDS_BETWEEN_CHECKS * 1000);
 
 const root = document.documentElement;
 root.style.colorScheme = localStorage.getItem("theme") ?? "";
