@@ -90,7 +90,7 @@ def create_app(
 ) -> Starlette:
     """The explorer and the API for the ledger at `path`. With a private `key`, checkpoints and proofs are signed."""
     access, books = access or Access(), Books(path, timeout)
-    explorer = Explorer(books)
+    explorer = Explorer(books, access)
     with books.another() as book:
         # A server that takes writes may start empty, since the first append creates the ledger.
         if book.exists or not access.tokens:

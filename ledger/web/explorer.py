@@ -35,8 +35,10 @@ from ledger.progress import progress
 from ledger.projections import WEAKNESSES
 from ledger.reads import ViewOptions
 from ledger.web.addresses import Address
+from ledger.web.access import Access
 from ledger.web.chart_library import VERSION, chart_library
 from ledger.web.endpoint import Given, Query
+from ledger.web.grant import as_granted
 from ledger.web.open_ledgers import Books
 from ledger.web.verifier import Verifier
 from ledger.web.wire import failure_of
@@ -60,8 +62,8 @@ def error_page(message: str) -> str:
 
 
 class Explorer:
-    def __init__(self, books: Books) -> None:
-        self._books, self._verifier = books, Verifier(books)
+    def __init__(self, books: Books, access: Access | None = None) -> None:
+        self._books, self._access, self._verifier = books, access or Access(), Verifier(books)
         parts: dict[str, Build] = {
             "headline": overview.headline,
             "verification": lambda view, choice: self._verifier.panels(choice),
@@ -96,6 +98,7 @@ class Explorer:
     def _page(self, name: str, request: Request) -> Response:
         """With `part`, only that part's panels."""
         page, address = self.pages[name], Address.of(name, request.query_params.multi_items())
+        page = as_granted(page, self._access, request)
         part, *more_parts = address.chosen.pop("part", [""])
         shown: dict[str, Any] = {"address": address, "parts": {}, "receipt": None}
         view, choice, status = None, Choice(), 200

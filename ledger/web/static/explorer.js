@@ -1,6 +1,7 @@
 // The URL is the whole state. A control changes the URL, and the server's page for it takes the place of this one.
 
 import { drawCharts, keepDrawings, saveChart } from "./charts.js";
+import { asHolder, forgetIfRefused, whenGranted } from "./grant.js";
 
 const VIEW = ["as_of", "known_at", "trust", "zone"];
 // A choice that means nothing once another has changed.
@@ -23,7 +24,8 @@ let isPressed = false;
 const subject = (url) => [url.pathname, url.searchParams.get("id"), url.searchParams.get("offset")].join();
 
 async function fetchPage(url) {
-  const response = await fetch(url);
+  const response = await fetch(url, url.searchParams.has("part") ? asHolder() : {});
+  forgetIfRefused(response);
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
@@ -216,6 +218,7 @@ $("#theme").addEventListener("click", () => {
   localStorage.setItem("theme", (root.style.colorScheme = isDark ? "light" : "dark"));
 });
 
+whenGranted(() => go(new URL(wanted), null));
 addEventListener("popstate", () => go(new URL(location), null));
 addEventListener("resize", () => requestAnimationFrame(() => drawCharts(follow)));
 loadSlowParts();
