@@ -8,7 +8,8 @@ from ledger.studies.measures import COLLAPSES, Tally, Verdict, eligible_rewrites
 from ledger.studies.terms import Check
 from ledger.studies.trials import Trials
 
-Finding = tuple[Verdict, str]
+# A gate's status and explanation, and perhaps its value and threshold.
+Finding = tuple[Verdict, str] | tuple[Verdict, str, int, int]
 _NO_MANIFEST: Finding = "undetermined", "not checked: the run has no manifest"
 
 
@@ -68,10 +69,10 @@ def _corpora(trials: Trials) -> Finding:
     generated = {each.result.text for each in trials.of_kind("positive") if each.result}
     controls = [each.result.text for each in trials.of_kind("negative") if each.result and each.result.text]
     if overlaps := (declared or 0) + sum(text in generated for text in controls):
-        return "failed", f"{counted(overlaps, 'evaluation text')} also used in generation"
+        return "failed", f"{counted(overlaps, 'evaluation text')} also used in generation", overlaps, 0
     if declared is None:
         return "undetermined", "not checked: the manifest names no corpora to compare"
-    return "passed", "no overlap found"
+    return "passed", "no overlap found", 0, 0
 
 
 def _inputs(trials: Trials) -> Finding:

@@ -80,7 +80,6 @@ def _measured(kind: GateKind, rule: str, counts: Tally, threshold: float, at_lea
     lower = upper = None
     if known and unit:
         lower, upper = (round(100 * (end or 0), 7) for end in counts.share(trials.design.plan.bootstrap)[1:])
-        words += f"; interval {lower:.3g}% to {upper:.3g}%"
     return Gate(kind, rule, status, words, counts.value, threshold, counts.yes, known, counts.unknown, lower, upper)
 
 
@@ -179,10 +178,10 @@ def _term(trials: Trials, name: str, check: Check) -> Gate:
     if (finding := CHECKS[check](trials)) is None:
         gate = _reviewed(trials, "check", name, name)
         return structs.replace(gate, explanation=f"not checked by the ledger: {gate.explanation}")
-    status, words = finding
-    if status == "passed" and trials.missing:
+    gate = Gate("check", rule, *finding)
+    if gate.status == "passed" and trials.missing:
         return Gate("check", rule, "undetermined", "the run is not complete")
-    return Gate("check", rule, status, words)
+    return gate
 
 
 def _entry_requirements(trials: Trials) -> Iterator[Gate]:

@@ -131,7 +131,7 @@ class Sources:
             return False
         if package in self._own:
             return True
-        is_ledger = package in ("ledger", "ledger_adapters") and (path.parent / "studies").is_dir()
+        is_ledger = package == "ledger" and (path.parent / "studies").is_dir()
         is_standard = Path(sysconfig.get_path("stdlib")) in path.parents
         return not (is_ledger or is_standard or _INSTALLED & set(path.parts))
 

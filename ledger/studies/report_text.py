@@ -8,6 +8,7 @@ from typing import Any
 from ledger.core import flat_row
 from ledger.errors import counted, listing
 from ledger.projections import Row
+from ledger.studies.gates import Gate
 from ledger.studies.report import Change, StudyReport
 from ledger.tables import markdown_table, markdown_text, printable, readable, write_table
 
@@ -93,6 +94,11 @@ def _amendment(change: Change) -> str:
     return f"{what}, {when}, by {change.actor} at {change.recorded_at}: {change.reason}. {change.changed}"
 
 
+def _gate_row(gate: Gate) -> Row:
+    interval = "" if gate.lower is None else f"; interval {gate.lower:.3g}% to {gate.upper:.3g}%"
+    return {"kind": gate.kind, "rule": gate.rule, "status": gate.status, "explanation": gate.explanation + interval}
+
+
 def _table(items: Sequence[Any]) -> tuple[list[str], list[Row]]:
     rows = [{name: _cell(value) for name, value in flat_row(item).items()} for item in items]
     return list(rows[0]), rows
@@ -127,8 +133,7 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         yield "Claims boundary", [report.claims_boundary or "The protocol states none."], ()
         yield "Naming rule", [report.naming_rule or "The protocol states none."], ()
     yield "Trials" if report.kind == "trials" else "Planned results", [], report.progress
-    shown = ("kind", "rule", "status", "explanation")
-    yield "Gates", [], [{name: getattr(gate, name) for name in shown} for gate in report.gates]
+    yield "Gates", [], list(map(_gate_row, report.gates))
     if prediction := report.prediction:
         brier = "" if prediction.brier_score is None else f" Brier score: {prediction.brier_score:g}."
         stated = f"Stated at {prediction.confidence_percent:g}% confidence, for review on {prediction.review_date}."

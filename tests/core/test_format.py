@@ -62,6 +62,10 @@ def test_the_first_releases_answers_still_hold(every_type, question):
     words = [every_type if word == "DB" else word for word in question.split()]
     rows = [json.loads(line) for line in run(*words, "--format", "jsonl").stdout.splitlines()]
     # Later versions may add columns.
+    if "--part gates" in question:
+        # More of a protocol's terms are gates now. Those that the release had must stand as they were.
+        rules = {old["rule"] for old in ANSWERS[question]}
+        rows = [row for row in rows if row["rule"] in rules]
     assert [{name: row[name] for name in old} for row, old in zip(rows, ANSWERS[question], strict=True)] == [
         {name: pytest.approx(cell) if isinstance(cell, float) else cell for name, cell in old.items()}
         for old in ANSWERS[question]

@@ -14,6 +14,7 @@ from ledger.demo.story import DATA
 from ledger.records.parse import fields_of
 from ledger.web.uploads import packed
 from tests.adapters.hubs import FORECAST, SERIES, Hub, forecast, observed
+from tests.studies import toy
 from tests.support import run, run_rows
 from tests.web.servers import client
 
@@ -119,3 +120,12 @@ def test_an_archive_reaches_nothing_but_its_own_files(url, db, request_, member)
         response = asking.post("/api/v1/import", content=body.getvalue(), headers=headers)
     assert (response.status_code, db.exists()) == (422, False)
     assert "archive" in response.json()["message"]
+
+
+@pytest.mark.parametrize("key", ["code", "corpora"])
+def test_a_server_opens_no_path_that_a_manifest_names(url, tmp_path, key):
+    run("study", "register", url, toy.FOLDER / "protocol.json", "--plan", toy.FOLDER / "plan.json")
+    results = toy.write_lines(tmp_path / "r.jsonl", [{"trial": "fixture/plain", "score": 0}])
+    paths = {"code": [str(results)], "corpora": {"evaluation": str(results)}}
+    manifest = toy.write_lines(tmp_path / "m.json", [{key: paths[key]}])
+    assert "opens no path" in run("study", "import", url, toy.NAME, results, "--manifest", manifest, status=3).output
