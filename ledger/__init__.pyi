@@ -53,5 +53,11 @@ from .records import (
     Task as Task,
     Window as Window,
 )
-from .scoring import calibration as calibration, confusion as confusion, revisions as revisions, score as score
+from .scoring import (
+    calibration as calibration,
+    confusion as confusion,
+    revisions as revisions,
+    score as score,
+    why as why,
+)
 from .web import Remote as Remote

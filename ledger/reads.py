@@ -51,6 +51,7 @@ READS = (
     Read("calibration", "ledger.scoring:calibration"),
     Read("confusion", "ledger.scoring:confusion"),
     Read("revisions", "ledger.scoring:revisions"),
+    Read("why", "ledger.scoring:why"),
     Read("leaderboard", "ledger.comparisons:leaderboard"),
     Read("compare", "ledger.comparisons:compare"),
     Read("items", "ledger.exchange:list_items", route="private"),

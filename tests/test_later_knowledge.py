@@ -41,6 +41,9 @@ SAMPLES = {
     "score": [{}, {"baseline": "new"}, {"outcome_provider": "new"}, {"by": "ward"}, {"where": {"task": "rain"}}],
     "calibration": [{}, {"last_rounds": 1, "min_share": 0.5, "transform": "sqrt"}],
     "revisions": [{}, {"summary": True}, {"ranks": True}, {"ranks": True, "baseline": "new"}, {"truth": "oracle"}, NEW],
+    "why": [
+        {"start": day(9)} | more for more in ({}, {"relative": True}, {"baseline": "new"}, {"models": "m1,m2"}, NEW)
+    ],
     "confusion": [{}],
     "leaderboard": [{}, {"evidence": "forecasts"}, {"baseline": "new"}],
     "compare": [{}, {"evidence": "forecasts"}, {"ref": "m1"}, {"ref": "small"}, {"ref": "new"}],

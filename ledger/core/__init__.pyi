@@ -13,10 +13,13 @@ from .ledger import Ledger as Ledger
 from .read.counts import fact_counts as fact_counts
 from .read.diff import (
     Change as Change,
+    ChangeStep as ChangeStep,
     DiffOptions as DiffOptions,
     DiffSummary as DiffSummary,
     diff as diff,
     diff_summary as diff_summary,
+    ends_of as ends_of,
+    steps_of as steps_of,
 )
 from .read.lineage import (
     Lineage as Lineage,

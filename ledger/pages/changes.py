@@ -1,18 +1,20 @@
 """What changed between two moments, and which events moved a rank."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
 
-from ledger.core import Change, DiffSummary, View, diff_summary, differences
+from ledger.core import Answer, Change, ChangeStep, DiffSummary, View, diff_summary, differences, ends_of, steps_of
+from ledger.errors import counted
 from ledger.pages.model import Badge, Build, Cell, Choice, Control, Page, Panel, Table
 from ledger.pages.moments import decision_stops, receipt_stops
-from ledger.pages.overview import event_cell
 from ledger.pages.rankings import METRIC_NAMES, board, earlier_board, scope_controls, scope_link, scope_of
 from ledger.pages.revisions import described_changes
-from ledger.pages.widgets import badged, cell, column, exact, first_of, picked, remembered, text, to_lineage, to_records
+from ledger.pages.widgets import badged, cell, column, exact, picked, remembered, text, to_lineage, to_records
 from ledger.records import DAY, Record, describe_key
-from ledger.scoring import Place, causes_of, passes_between
+from ledger.scoring import Cause, Place, RankingScope, why
 
-_MOST_ROWS, _MOST_PASSES, _CAUSES = 20, 4, 3
+_MOST_ROWS, _MOST_PASSES = 20, 4
 
 
 def _start(view: View, choice: Choice) -> str:
@@ -26,8 +28,7 @@ def _start(view: View, choice: Choice) -> str:
 
 
 def _before(view: View, choice: Choice) -> View:
-    start = _start(view, choice)
-    return view.known(start) if start.isascii() and start.isdigit() else view.at(start)
+    return ends_of(view, _start(view, choice), None)[0]
 
 
 def _forwards(build: Build, *, says_why: bool = False) -> Build:
@@ -47,14 +48,14 @@ def _controls(view: View, choice: Choice) -> list[Control]:
 
 
 @remembered(32)
-def _changed(view: View, start: str) -> dict[str, DiffSummary]:
+def _changed(view: View, start: str, most: int) -> dict[str, DiffSummary]:
     before = _before(view, Choice(start=start))
-    return {type: found for type in view.types() if (found := diff_summary(before, view, type, _MOST_ROWS)).first}
+    return {type: found for type in view.types() if (found := diff_summary(before, view, type, most)).first}
 
 
 def _facts(view: View, choice: Choice) -> Iterator[Panel]:
     start = _start(view, choice)
-    if not (changed := _changed(view, start)):
+    if not (changed := _changed(view, start, choice.offset + _MOST_ROWS)):
         yield Panel(title="Facts", empty=f"Nothing changed between {start} and this moment.")
         return
     counts = [
@@ -66,26 +67,44 @@ def _facts(view: View, choice: Choice) -> Iterator[Panel]:
     revised = {type: found.counts["changed"] + found.counts["withdrawn"] for type, found in changed.items()}
     most_revised = "outcome" if "outcome" in changed else max(revised, key=revised.__getitem__)
     control = picked("type", "Type", choice.type if choice.type in changed else most_revised, changed.keys())
-    found = changed[control.value or ""]
+    type, before = control.value or "", _before(view, choice)
+    total = sum(changed[type].counts.values())
+    offset = choice.offset if choice.offset < total else 0
+    shown = changed[type].first[offset : offset + _MOST_ROWS]
+    here = partial(scope_link, "changes", choice, type=type, **{"from": start})
+    turns = {"Previous": max(offset - _MOST_ROWS, 0)} if offset else {}
+    turns |= {"Next": offset + _MOST_ROWS} if offset + _MOST_ROWS < total else {}
+    rows = [row for change in shown for row in _change_rows(change, steps_of(before, view, change))]
     yield Panel(
         title="The changes",
-        about="The largest revisions first.",
+        about=f"{offset + 1:,} to {offset + len(shown):,} of {total:,}, the largest revisions first.",
         controls=[control],
-        table=Table(["Change", "Fact", "What"], list(map(_change_row, found.first)), layout="listing"),
-        notes=first_of(len(found.first), sum(found.counts.values()), "changes: `ledger diff` lists them all"),
+        table=Table(["Change", "Fact", "What"], rows, layout="listing"),
+        notes=changed[type].notes,
+        links={label: here(offset=to) for label, to in turns.items()},
     )
 
 
-def _change_row(change: Change) -> list[Cell]:
-    if change.new and change.cause:
-        return [badged(change.change), event_cell(change.cause), _what(change.old, change.new)]
-    fact = Cell(text(describe_key(change.old)), to_lineage(change.old.id))
-    return [badged(change.change), fact, _what(None, change.old)]
+def _change_rows(change: Change, steps: list[ChangeStep]) -> list[list[Cell]]:
+    """The net change, and under it each step with its own reason. A single step is the change itself."""
+    record, is_single = change.new or change.old, len(steps) == 1
+    reason = steps[0].event.reason if is_single else f"in {counted(len(steps), 'step')}" if steps else None
+    fact = Cell(text(describe_key(record)), to_lineage(record.id), reason and text(reason))
+    rows = [[badged(change.change), fact, _what(change.old if change.new else None, record)]]
+    for at, (event, old, new) in enumerate([] if is_single else steps, 1):
+        operation = event.operation if event.record else "void"
+        step = Cell(
+            f"{at}. {operation}",
+            to_lineage(event.id if event.record else event.revises),
+            event.reason and text(event.reason),
+        )
+        rows.append([Cell(), step, _what(old, new) if new else Cell("withdrawn")])
+    return rows
 
 
 def _what(old: Record | None, new: Record) -> Cell:
     if old:
-        return cell(described_changes(differences(old, new)))
+        return cell(described_changes(differences(old, new)) or "the same values")
     value = getattr(new, "value", None)
     return cell(None if value is None else f"value {exact(value)}")
 
@@ -93,11 +112,11 @@ def _what(old: Record | None, new: Record) -> Cell:
 def _ranks(view: View, choice: Choice) -> Iterator[Panel]:
     if (scope := scope_of(view, choice)) is None:
         return
-    now, then = board(view, scope), earlier_board(_before(view, choice), scope).ranked
+    now, before = board(view, scope), earlier_board(_before(view, choice), scope)
     if not now.metric:
-        yield Panel(title="Ranks", empty="No model of this task is ranked at this moment.")
+        yield Panel(title="Ranks", empty="No model of this task is ranked at this moment.").showing(now.answer)
         return
-    ranked = list(now.ranked.values())
+    ranked, then = list(now.ranked.values()), before.ranked
     earlier = column([then[place.name].value if place.name in then else None for place in ranked])
     rows = [
         [
@@ -108,9 +127,13 @@ def _ranks(view: View, choice: Choice) -> Iterator[Panel]:
         ]
         for place, *values in zip(ranked, earlier, column([place.value for place in ranked]), strict=True)
     ]
-    name = METRIC_NAMES[now.metric]
-    table = Table(["#", "Model", "Moved", f"{name} before", f"{name} after"], rows)
-    yield Panel(title="Ranks", about=f"From {_start(view, choice)} to this moment.", table=table)
+    name, earlier_name = METRIC_NAMES[now.metric], METRIC_NAMES[before.metric or now.metric]
+    table = Table(["#", "Model", "Moved", f"{earlier_name} before", f"{name} after"], rows)
+    notes = [f"At the start: {note}" for note in before.answer.notes if note not in now.answer.notes]
+    about = f"From {_start(view, choice)} to this moment."
+    yield Panel(title="Ranks", about=about, table=table, notes=[*notes, *before.without_unit(scope)]).showing(
+        now.answer
+    )
 
 
 def _moved(old: Place | None, new: Place) -> Badge:
@@ -121,26 +144,40 @@ def _moved(old: Place | None, new: Place) -> Badge:
 
 
 @remembered(32)
-def _movers(view: View, choice: Choice) -> list[Panel]:
-    if (scope := scope_of(view, choice)) is None:
-        return []
-    title, before, now = "Which events moved a rank", _before(view, choice), board(view, scope)
-    if not now.metric:
-        return []
-    if not (passes := passes_between(earlier_board(before, scope), now)):
-        return [Panel(title=title, empty="No model passed another between these moments.")]
-    metric, shown, rows = now.metric.removeprefix("relative_"), passes[:_MOST_PASSES], []
-    for (ahead, behind), causes in zip(shown, causes_of(before, view, scope, metric, shown, _CAUSES), strict=True):
-        for at, (id, gained) in enumerate(causes.items()):
-            event = view.find(id)[0]
-            revised = view.find(event.revises)[0].record if event.revises and event.operation != "retract" else None
-            passed = Cell("" if at else f"{text(ahead.name)} passed {text(behind.name)}")
-            what = _what(revised, event.record)
-            rows.append([passed, badged(event.operation), event_cell(event), what, cell(gained, to_lineage(id))])
-    about = f"For each pass, the events that did most to turn the gap in mean {METRIC_NAMES[metric]}."
+def _causes(view: View, scope: RankingScope, start: str) -> Answer[Cause]:
+    options = {name: value for name, value in scope.keywords.items() if name not in ("intervals", "coverage")}
+    return why(view, start=start, relative=bool(scope.options.get("intervals")), pairs=_MOST_PASSES, **options)
+
+
+def _movers(view: View, choice: Choice) -> Iterator[Panel]:
+    if (scope := scope_of(view, choice)) is None or not board(view, scope).metric:
+        return
+    title, found = "Which events moved a rank", _causes(view, scope, _start(view, choice))
+    if not found:
+        yield Panel(title=title, empty="Nothing to explain between these moments.").showing(found)
+        return
+    rows = []
+    for (ahead, behind), causes in groupby(found, lambda cause: (cause.ahead, cause.behind)):
+        for at, cause in enumerate(causes):
+            gap = f"its lead went from {text(cause.gap_before)} to {text(cause.gap_after)}"
+            passed = Cell() if at else Cell(f"{text(ahead)} passed {text(behind)}", detail=gap)
+            rows.append([passed, *_cause_cells(cause)])
+    about = f"For each pass, the events that did most to turn the gap in {METRIC_NAMES[found[0].metric]}."
     table = Table(["Pass", "Operation", "Event", "What", "Gap moved by"], rows, layout="listing")
-    notes = first_of(_MOST_PASSES, len(passes), "passes, from the top")
-    return [Panel(title=title, about=about, table=table, notes=notes)]
+    yield Panel(title=title, about=about, table=table).showing(found)
+
+
+def _cause_cells(cause: Cause) -> list[Cell]:
+    link, is_revised = to_lineage(cause.id), cause.with_later_versions not in (None, cause.effect)
+    detail = f"{text(cause.with_later_versions)} with later versions" if is_revised else None
+    effect = Cell(text(cause.effect), link, detail, numeric=True)
+    if cause.part != "event":
+        name = "Joint effect" if cause.part == "joint" else counted(cause.events or 0, "other event")
+        return [Cell(), Cell(name), Cell(), effect]
+    values = [exact(value) for value in (cause.old_value, cause.new_value) if value is not None]
+    what = f"value {' → '.join(values)}" if values else cause.changed or ""
+    event = Cell(text(cause.fact), link, cause.reason and text(cause.reason))
+    return [badged(cause.operation), event, Cell(text(what)), effect]
 
 
 PAGE = Page(

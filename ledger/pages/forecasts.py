@@ -7,12 +7,22 @@ from msgspec.structs import replace
 
 from ledger.core import View
 from ledger.pages import fans
+from ledger.pages.breakdowns import breakdowns
 from ledger.pages.calibration import calibrations
 from ledger.pages.charts.over_time import rank_chart
 from ledger.pages.model import Badge, Cell, Choice, Page, Panel, Table
-from ledger.pages.rankings import METRIC_NAMES, board, earlier_board, scope_controls, scope_link, scope_of, scopes
+from ledger.pages.rankings import (
+    METRIC_NAMES,
+    board,
+    earlier_board,
+    interval_of,
+    scope_controls,
+    scope_link,
+    scope_of,
+    scopes,
+)
+from ledger.pages.triangle import triangles
 from ledger.pages.widgets import applies, cell, column, milliseconds, nothing_yet, table_of, text, to_records, when
-from ledger.projections import Row
 from ledger.records import shortest
 from ledger.scoring import HIGHER_IS_BETTER, UNSCORED, Place, Ranking, RankingScope, coverage_columns, ranking_times
 
@@ -49,7 +59,7 @@ def leaderboard(view: View, choice: Choice) -> Iterator[Panel]:
         shown = dict.fromkeys(["model", "unit", *(name for name in _FRACTIONS if name in columns), *counts])
         table = table_of(rows, shown, lambda row: to_records("prediction", scope.where | {"model": row["model"]}))
     is_narrow = bool(found.metric) and len(table.columns) <= _COLUMNS_IN_HALF
-    yield Panel(title="Leaderboard", about=about, table=table, notes=found.answer.notes, half=is_narrow)
+    yield Panel(title="Leaderboard", about=about, table=table, half=is_narrow).showing(found.answer)
 
 
 def _ranking(found: Ranking, scope: RankingScope) -> Table:
@@ -67,13 +77,13 @@ def _ranking(found: Ranking, scope: RankingScope) -> Table:
         score = Cell(
             shown,
             records,
-            _range(row, "relative_skill"),
+            interval_of(row, "relative_skill"),
             numeric=True,
             span=None if value is None else (0, share, share),
         )
         model = Cell(text(name), records, left_out or None, [Badge("leader", "good")] * (rank == 1))
         figures = [score] * bool(metric) + [Cell(each, numeric=True) for each in more]
-        rows.append([replace(cell(rank), detail=_range(row, "rank")), model, *figures, cell(row["n"])])
+        rows.append([replace(cell(rank), detail=interval_of(row, "rank")), model, *figures, cell(row["n"])])
     columns = ["#", "Model", *(_heading(name) for name in (metric, *beside) if name), "Scored"]
     return Table(columns, rows, named_by=[1])
 
@@ -84,11 +94,6 @@ def _is_given(name: str | None, places: Sequence[Place]) -> bool:
 
 def _heading(name: str) -> str:
     return METRIC_NAMES.get(name) or f"{name.removeprefix('coverage_')}% coverage"
-
-
-def _range(row: Row, name: str) -> str | None:
-    lower, upper = row.get(f"{name}_lower"), row.get(f"{name}_upper")
-    return None if lower is None else f"{text(lower)} to {text(upper)}"
 
 
 def _shares(values: Sequence[float | None]) -> list[str]:
@@ -156,8 +161,15 @@ def _subjects(view: View, choice: Choice) -> dict[str, Choice]:
 
 PAGE = Page(
     title="Forecasts",
-    parts={"leaderboard": leaderboard, "ranks": ranks, "fan": fans.fan_and_revisions, "calibration": calibrations},
-    slow={"ranks": "half", "calibration": "whole"},
+    parts={
+        "leaderboard": leaderboard,
+        "ranks": ranks,
+        "breakdowns": breakdowns,
+        "fan": fans.fan_and_revisions,
+        "triangle": triangles,
+        "calibration": calibrations,
+    },
+    slow={"ranks": "half", "breakdowns": "whole", "triangle": "whole", "calibration": "whole"},
     controls=scope_controls,
     subjects=_subjects,
     filters=True,

@@ -40,6 +40,9 @@ class Choice(RankingOptions, frozen=True, kw_only=True):
     model: str | None = None
     series: str | None = None
     case: str | None = None
+    horizon: str | None = None
+    round: str | None = None
+    split: str | None = None
     metric: str | None = None
     offset: Count = 0
     verify: bool = False

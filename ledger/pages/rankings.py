@@ -2,11 +2,22 @@
 
 from ledger.core import View
 from ledger.pages.model import Choice, Control
-from ledger.pages.widgets import link, on_offer, picked, remembered
-from ledger.scoring import ON_A_SCALE, RankingScope, earlier_ranking, entrants, rankable_tasks, ranking
+from ledger.pages.widgets import link, on_offer, picked, remembered, text
+from ledger.projections import Row
+from ledger.scoring import (
+    ON_A_SCALE,
+    Questions,
+    RankingScope,
+    earlier_ranking,
+    entrants,
+    location_names,
+    rankable_tasks,
+    ranking,
+)
 
 earlier_board = remembered(1024)(earlier_ranking)
 scopes, board, _entrants = remembered(64)(rankable_tasks), remembered(1024)(ranking), remembered(64)(entrants)
+questions, _locations = remembered(16)(Questions), remembered(16)(location_names)
 METRIC_NAMES = {
     "wis": "WIS",
     "crps": "CRPS",
@@ -23,6 +34,17 @@ METRIC_NAMES |= {
     f"relative_{metric}": f"Relative {name if name.isupper() else name.lower()}"
     for metric, name in METRIC_NAMES.items()
 }
+
+
+def interval_of(row: Row, name: str) -> str | None:
+    lower, upper = row.get(f"{name}_lower"), row.get(f"{name}_upper")
+    return None if lower is None else f"{text(lower)} to {text(upper)}"
+
+
+def value_name(view: View, scope: RankingScope, field: str, value: str) -> str:
+    """A location by its name too, where the hub has one."""
+    name = _locations(view, scope.task).get(value) if field == "location" else None
+    return f"{name} ({value})" if name else value
 
 
 def scope_pickers(view: View, choice: Choice) -> tuple[Control, Control]:
@@ -60,6 +82,8 @@ def scope_controls(view: View, choice: Choice) -> list[Control]:
     if output_type.value in ON_A_SCALE:
         scales = {"": "Natural"} | {name: name for name in ("log1p", "sqrt", choice.transform) if name}
         controls.append(picked("transform", "Scale", choice.transform, scales))
+    intervals = {"": "None", "true": "95%, by relative skill"}
+    controls.append(picked("intervals", "Rank intervals", "true" if choice.intervals else "", intervals))
     if len(providers) > 1:
         options = {"": "Any, if they do not overlap"} | {name: name for name in providers}
         controls.append(picked("outcome_provider", "Outcomes from", choice.outcome_provider, options))

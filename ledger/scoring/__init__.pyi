@@ -1,5 +1,5 @@
 from .ancestry import Ancestry as Ancestry
-from .calibration import calibration as calibration
+from .calibration import Calibration as Calibration, calibration as calibration
 from .classification import TRUTH as TRUTH, UNANSWERED as UNANSWERED, LabelScore as LabelScore
 from .compare_forecasts import compare_forecasts as compare_forecasts
 from .cutoffs import (
@@ -10,8 +10,10 @@ from .cutoffs import (
 )
 from .disclaimers import disclaimer_notes as disclaimer_notes
 from .forecast_series import (
-    LastForecasts as LastForecasts,
+    Forecast as Forecast,
     Observed as Observed,
+    Questions as Questions,
+    forecasts_of as forecasts_of,
     most_revised as most_revised,
     observed as observed,
     spread_of as spread_of,
@@ -57,17 +59,17 @@ from .pairs import (
     type_of_failure as type_of_failure,
     with_status as with_status,
 )
+from .place_names import location_names as location_names
 from .rankings import (
     Place as Place,
     Ranking as Ranking,
     RankingScope as RankingScope,
     calibration_by_entrant as calibration_by_entrant,
-    causes_of as causes_of,
     earlier_ranking as earlier_ranking,
     entrants as entrants,
-    passes_between as passes_between,
     rankable_tasks as rankable_tasks,
     ranking as ranking,
+    ranking_by as ranking_by,
     ranking_times as ranking_times,
 )
 from .releases import SAME_CUTOFF as SAME_CUTOFF, revelations as revelations
@@ -118,3 +120,4 @@ from .truth import (
     preferred_providers as preferred_providers,
     with_wholes as with_wholes,
 )
+from .why import Cause as Cause, why as why

@@ -39,9 +39,12 @@ _ALSO_READ = ("id", ADMITTED, "_start", "_length")
 
 
 def pair(
-    view: View, grading: Grading, where: Conditions, columns: Sequence[str] = ()
+    view: View, grading: Grading, where: Conditions, columns: Sequence[str] = (), among: pl.Series | None = None
 ) -> tuple[pl.DataFrame, list[str]]:
-    """A row for each prediction, with its `columns`, its STATUS and what `timeliness` and `truth` add; and notes."""
+    """A row for each prediction, with its `columns`, its STATUS and what `timeliness` and `truth` add; and notes.
+
+    With `among`, only the versions at those positions take part.
+    """
     timeline = view.timeline("prediction")
     if timeline.layout.shapes:
         fields = [name for name in columns if name not in ROUND_COLUMNS and not columns_coded_by(name)]
@@ -52,6 +55,8 @@ def pair(
     code, key = (CASE_CODE, CASE) if is_plain else (QUESTION_CODE, QUESTION)
     tasks = tasks_of(view)
     versions = timeline.history([*PREDICTION, *timing_columns(tasks), *_ALSO_READ, code, *where, *columns], on_key)
+    if among is not None:
+        versions = versions.filter(pl.col("position").is_in(among.implode()))
     if grading.eligible == "deadline":
         check_deadlines(tasks, versions["task"])
     graded = graded_view(view, grading.outcomes_as_of) if grading.looks_ahead else view

@@ -1,4 +1,4 @@
-"""Models in order of their scores on one task and output type, and what changed that order between two views."""
+"""Models in order of their scores on one task and output type, and who passed whom between two views."""
 
 from collections.abc import Sequence
 from itertools import combinations, groupby
@@ -11,17 +11,18 @@ from msgspec.structs import replace
 from ledger.asof import Conditions
 from ledger.core import Answer, View, flat_row
 from ledger.errors import BadUsage
+from ledger.options import comma_list
 from ledger.projections import Row
 from ledger.records import DAY, SECOND
 from ledger.scoring.calibration import Calibration, calibration
 from ledger.scoring.classification import LabelScore
 from ledger.scoring.metrics import QUANTILES, SAMPLES
 from ledger.scoring.options import ScoreOptions, ScoringOptions
-from ledger.scoring.score import Score, score
-from ledger.scoring.scored import ENTRY, HIGHER_IS_BETTER, PRIMARY, scored
+from ledger.scoring.score import Score, score, scores_of
+from ledger.scoring.scored import Scored, scored
 from ledger.scoring.truth import both_series
 
-_ENTRANT = ["model", "provider", "group"]
+_NO_SKILL = {"relative_skill": None, "relative_wis": None}
 _PERIODS = (*(SECOND * n for n in (1, 60, 600, 3600, 21_600)), *(DAY * n for n in (1, 7, 14, 28, 56, 91, 182, 364)))
 # Each time scores every prediction again, so a large scope gets fewer.
 _FEWEST_TIMES, _MOST_TIMES, _PREDICTIONS_TO_SCORE = 6, 32, 1_000_000
@@ -60,6 +61,16 @@ class Place(NamedTuple):
     row: Row
     group: str = ""
 
+    def name_without(self, field: str) -> str:
+        """Its name, which it has too in the rankings for other values of a field that they are grouped by."""
+        others = ", ".join(part for part in self.group.split(", ") if part != f"{field} {self.row[field]}")
+        return _name(self.row, others, with_levels=not self.rank)
+
+    def entry_in(self, found: Scored) -> int:
+        """Its number among the entries that it was ranked from."""
+        named = (entry.pop("group") | entry for entry in found.described(Score.__struct_fields__))
+        return next(at for at, names in enumerate(named) if names.items() <= self.row.items())
+
 
 class Ranking(NamedTuple):
     """The places by `metric`, such as `wis` or `relative_wis`. It is None until some model has a score."""
@@ -72,6 +83,14 @@ class Ranking(NamedTuple):
     def ranked(self) -> dict[str, Place]:
         """The places that have a rank, by name."""
         return {place.name: place for place in self.places if place.rank}
+
+    def without_unit(self, scope: RankingScope) -> list[str]:
+        """A note, if there are ranks from before the baseline had a score."""
+        if not scope.baseline or not self.ranked or any(place.value is not None for place in self.ranked.values()):
+            return []
+        return [
+            f"{scope.baseline} had no score at the start, so the relative skill that ranked them then has no figure"
+        ]
 
 
 def rankable_tasks(view: View) -> list[tuple[str, str]]:
@@ -89,7 +108,10 @@ def entrants(view: View, task: str, type: str, field: str) -> list[str]:
 
 def ranking(view: View, scope: RankingScope) -> Ranking:
     """`score`, in its own order, with ranks."""
-    answer = score(view, **scope.keywords)
+    return _ranked(score(view, **scope.keywords))
+
+
+def _ranked(answer: Answer[Score | LabelScore]) -> Ranking:
     scores = [item for item in answer if isinstance(item, Score)]
     if len(scores) < len(answer) or not scores:
         return Ranking(None, [_place(item, None, None) for item in answer], answer)
@@ -123,24 +145,49 @@ def _name(row: Row, group: str, *, with_levels: bool) -> str:
     return f"{row['model']} ({apart})" if apart else str(row["model"])
 
 
-def calibration_by_entrant(view: View, scope: RankingScope) -> dict[str, dict[float, Calibration]]:
-    """`calibration` of the forecasts that `ranking` scores, by the entrant's name and the level."""
+def ranking_by(view: View, scope: RankingScope, field: str, values: Sequence[str]) -> Ranking:
+    """A ranking within each of these values of a field, by relative skill and with intervals."""
+    options = scope.options | {"by": [*comma_list(scope.options.get("by")), field], "intervals": True}
+    return ranking(view, replace(scope, where=scope.where | {field: list(values)}, options=options))
+
+
+class Calibrations(NamedTuple):
+    """The rows of an `answer` of `calibration`, by the entrant's name and the level."""
+
+    of: dict[str, dict[float, Calibration]]
+    answer: Answer[Calibration]
+
+
+def calibration_by_entrant(view: View, scope: RankingScope) -> Calibrations | None:
+    """`calibration` of the forecasts that `ranking` scores. None for an output type that has none."""
     if scope.output_type not in (*QUANTILES, *SAMPLES):
-        return {}
-    found: dict[str, dict[float, Calibration]] = {}
+        return None
     shared = {name: value for name, value in scope.keywords.items() if name in ScoringOptions.__struct_fields__}
-    for item in calibration(view, **shared):
-        found.setdefault(_name(flat_row(item), _group(item.group), with_levels=True), {})[item.level] = item
+    found = Calibrations({}, calibration(view, **shared))
+    for item in found.answer:
+        found.of.setdefault(_name(flat_row(item), _group(item.group), with_levels=True), {})[item.level] = item
     return found
+
+
+def scored_ranking(view: View, scope: RankingScope) -> tuple[Scored, Ranking]:
+    """`ranking` with no intervals, and the scores that it rests on.
+
+    Before the baseline has a prediction, places are still by relative skill, which has no unit and so no figure.
+    """
+    options = ScoreOptions(**scope.keywords)
+    relative = options.intervals or scope.baseline is not None
+    found = scored(view, options, compared=relative, baseline=scope.baseline)
+    is_absent = scope.baseline is not None and scope.baseline not in found.entries["model"]
+    options = replace(options, intervals=False, baseline=None if is_absent else scope.baseline)
+    answer = scores_of(view, options, found, relative=relative)
+    items: list[Score | LabelScore] = [replace(item, **_NO_SKILL) if is_absent else item for item in answer]
+    return found, _ranked(Answer(items, view.receipt, answer.notes))
 
 
 def earlier_ranking(view: View, scope: RankingScope) -> Ranking:
     """`ranking` for a scope that was chosen in a later view, and may name what had not yet come."""
-    scope = replace(scope, options=scope.options | {"intervals": False})
-    if scope.baseline not in entrants(view, scope.task, "prediction", "model"):
-        scope = replace(scope, baseline=None)
     try:
-        return ranking(view, scope)
+        return scored_ranking(view, scope)[1]
     except BadUsage:
         return Ranking(None, [], Answer([], view.receipt))
 
@@ -175,46 +222,3 @@ def passes_between(then: Ranking, now: Ranking) -> list[Pass]:
         for ahead, behind in combinations([place for place in now.ranked.values() if place.name in earlier], 2)
         if ahead.group == behind.group and ahead.rank != behind.rank and earlier[ahead.name] >= earlier[behind.name]
     ]
-
-
-def causes_of(
-    before: View, after: View, scope: RankingScope, metric: str, passes: Sequence[Pass], most: int
-) -> list[dict[str, float]]:
-    """For each pass, the ids of the events that did `most` to turn the gap in mean score, with what each did."""
-    models = sorted({place.row["model"] for both in passes for place in both})
-    shifts = score_shifts(before, after, metric, scope, models)
-    sign, found = -1 if metric in HIGHER_IS_BETTER else 1, []
-    for ahead, behind in passes:
-        gain = pl.col("shift") * (_is(behind) - _is(ahead)) * sign
-        causes = shifts.group_by("cause", maintain_order=True).agg(gain=gain.sum()).filter(pl.col("gain") > 0)
-        found.append(dict(causes.sort("gain", "cause", descending=True).head(most).iter_rows()))
-    return found
-
-
-def _is(place: Place) -> pl.Expr:
-    entrant = {name: place.row[name] for name in ("model", "provider") if name in place.row} | {"group": place.group}
-    return pl.all_horizontal(pl.col(name) == value for name, value in entrant.items()).cast(pl.Int8)
-
-
-def score_shifts(before: View, after: View, metric: str, scope: RankingScope, models: Sequence[str]) -> pl.DataFrame:
-    """A row for each prediction whose score came, went or changed, with its `shift` and the id of its `cause`.
-
-    With m as the earlier mean and n as the later count, the mean moves by the sum of (score - m) / n over the later
-    scores, less the same sum over the earlier ones, which is zero. So a model's shifts add up to its whole change.
-    """
-    options = ScoreOptions(**replace(scope, where=scope.where | {"model": list(models)}).keywords)
-
-    def scores(view: View) -> pl.DataFrame:
-        found = scored(view, options, baseline=scope.baseline)
-        groups = pl.Series([_group(row["group"]) for row in found.described(Score.__struct_fields__)], dtype=pl.String)
-        group = groups.gather(found.frame[ENTRY])
-        return found.frame.select("_fact", "model", "provider", "id", "_outcome_id", group=group, score=PRIMARY[metric])
-
-    both = scores(after).join(scores(before), ["_fact", *_ENTRANT], "full", suffix="_before", coalesce=True)
-    mean, count = pl.col("score_before").mean().over(_ENTRANT), pl.col("score").count().over(_ENTRANT)
-    shift = ((pl.col("score") - mean).fill_null(0) - (pl.col("score_before") - mean).fill_null(0)) / count
-    held_before = both_series(before, ["id"])["id"].implode()
-    new_outcome = pl.when(~pl.col("_outcome_id").is_in(held_before)).then("_outcome_id")
-    new_prediction = pl.when(pl.col("id").ne_missing(pl.col("id_before"))).then(pl.coalesce("id", "id_before"))
-    cause = pl.coalesce(new_outcome, new_prediction, "_outcome_id", "_outcome_id_before", "id")
-    return both.sort("_fact").select(*_ENTRANT, cause=cause, shift=shift).filter(pl.col("shift") != 0)

@@ -125,11 +125,14 @@ def _mean_scores(view: View, options: ScoreOptions) -> Answer[Score]:
     return scores_of(view, options, found)
 
 
-def scores_of(view: View, options: ScoreOptions, found: Scored) -> Answer[Score]:
-    """The entries that are shown. In each scope the best comes first, and those with no figure last."""
+def scores_of(view: View, options: ScoreOptions, found: Scored, *, relative: bool = False) -> Answer[Score]:
+    """The entries that are shown. In each scope the best comes first, and those with no figure last.
+
+    They are ranked by `relative` skill also where the options would not have that.
+    """
     notes = list(found.notes)
     table = _means(found).hstack(found.entries.select(ENTRY, SCOPE, SHOWN, "task", "output_type", metric=METRIC))
-    table = _in_order(table.hstack(_standings(view, found, options, notes))).filter(SHOWN)
+    table = _in_order(table.hstack(_standings(view, found, options, notes, relative))).filter(SHOWN)
     of_hubs = [task.task for task in found.rules.tasks.values() if task.case_fields]
     has_series = pl.col("task").is_in(of_hubs) | (options.truth is not None)
     scale = found.rules.scale
@@ -206,10 +209,10 @@ def _means(found: Scored) -> pl.DataFrame:
     )
 
 
-def _standings(view: View, found: Scored, options: ScoreOptions, notes: list[str]) -> pl.DataFrame:
+def _standings(view: View, found: Scored, options: ScoreOptions, notes: list[str], relative: bool) -> pl.DataFrame:
     """Only relative skill gives a rank, since mean scores may rest on different cases."""
     ranks: dict[int, Rank] = {}
-    if options.baseline is not None or options.intervals:
+    if relative or options.baseline is not None or options.intervals:
         ranks, remarks = ranks_of(view, found, options.baseline, intervals=options.intervals)
         notes += remarks
     ranked = {entry: rank for entry, rank in ranks.items() if rank.relative_skill is not None}

@@ -74,6 +74,8 @@ class Scored(NamedTuple):
     notes: list[str]
     numbers: Floats
     rules: Rules
+    # The conditions that chose the predictions of the frame.
+    where: Conditions
 
     def group_columns(self, taken: Sequence[str]) -> list[str]:
         """The `fields` as an answer names them. One whose name is `taken` becomes `by.NAME`."""
@@ -173,7 +175,7 @@ def scored(
             f"None of these predictions has {options.rank_by}, so each output type has its usual primary score"
         )
     notes += remarks(view, frame, rules)
-    return Scored(frame, entries, scope, entrant, fields, notes, numbers, rules)
+    return Scored(frame, entries, scope, entrant, fields, notes, numbers, rules, where)
 
 
 def check_baseline(view: View, baseline: str, option: str = "baseline") -> None:

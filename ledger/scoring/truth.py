@@ -94,12 +94,23 @@ class Graders:
 
 
 def chosen_outcomes(
-    view: View, questions: pl.DataFrame, providers: Names | None, *, first: bool = False, truth: Truth | None = None
+    view: View,
+    questions: pl.DataFrame,
+    providers: Names | None,
+    *,
+    first: bool = False,
+    truth: Truth | None = None,
+    without: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """`questions`, which have CASE and perhaps the rest of QUESTION, each with the one outcome that grades it."""
+    """`questions`, which have CASE and perhaps the rest of QUESTION, each with the one outcome that grades it.
+
+    The versions whose ids are in `without` count as if they had never come.
+    """
     key, graders = questions.columns, Graders(view, providers)
     asked = questions.with_columns(pl.lit(None, pl.String).alias(name) for name in QUESTION if name not in key)
-    series, oracle = (_reports(view, type, asked, first).filter(graders.theirs) for type in ("outcome", "oracle"))
+    series, oracle = (
+        _reports(view, type, asked, first, without).filter(graders.theirs) for type in ("outcome", "oracle")
+    )
     oracle = oracle.filter(STANDS)
     named = answering(oracle.select("task", "provider", "output_type").unique(), asked, ["task"])
     reports = _marked(candidates(asked, series, oracle), named, graders.scope, truth)
@@ -151,11 +162,11 @@ def _includes(dims: str | None, named: str) -> bool:
     return dims is None or msgspec.json.decode(named).items() <= msgspec.json.decode(dims).items()
 
 
-def _reports(view: View, type: str, asked: pl.DataFrame, first: bool) -> pl.DataFrame:
+def _reports(view: View, type: str, asked: pl.DataFrame, first: bool, without: Sequence[str]) -> pl.DataFrame:
     """One version of each fact of the tasks that are asked about: the current one, or the first value."""
     columns = ["id", "position", ADMITTED, *REPORT, *(QUESTION if type == "oracle" else ())]
     history = leakage_of(view).without(view.timeline(type).history(columns)).drop("position", ADMITTED)
-    history = history.filter(pl.col("task").is_in(asked["task"].unique().implode()))
+    history = history.filter(pl.col("task").is_in(asked["task"].unique().implode()), ~pl.col("id").is_in(without))
     eligible = pl.col("_fact").is_not_null()
     if first:
         reported = STANDS & (pl.col("state") == "present")

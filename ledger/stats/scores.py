@@ -141,11 +141,16 @@ def log_skills(totals: Floats, shared: Floats) -> Floats:
 
     It is each model's mean log ratio to those that it shares cases with, itself included.
     """
+    return log_skill_against(totals, totals.T, shared)
+
+
+def log_skill_against(own: Floats, theirs: Floats, shared: Floats) -> Floats:
+    """`log_skills` for rows that each hold one model's totals and its rivals', on the cases that they share."""
     # A perfect or infinite score has no finite ratio to another, so such a pair counts only for the model that has it.
-    is_extreme = (totals == 0) | np.isinf(totals)
-    compared = (shared > 0) & (is_extreme | ~is_extreme.T)
+    is_extreme, rival_is_extreme = ((totals == 0) | np.isinf(totals) for totals in (own, theirs))
+    compared = (shared > 0) & (is_extreme | ~rival_is_extreme)
     with np.errstate(divide="ignore", invalid="ignore"):
-        log_ratios = np.where(compared & (totals != totals.T), np.log(totals / totals.T), 0)
+        log_ratios = np.where(compared & (own != theirs), np.log(own / theirs), 0)
         logs: Floats = log_ratios.sum(axis=1) / compared.sum(axis=1)
     return logs
 

@@ -8,10 +8,9 @@ from itertools import pairwise
 
 import pytest
 
-from ledger import Ledger, diff, score
+from ledger import Ledger, diff
 from ledger.pages import behaviour, changes, fans, forecasts, revisions
 from ledger.pages.model import Choice
-from ledger.scoring.rankings import RankingScope, score_shifts
 from tests.support import outcome, prediction
 from tests.web.servers import reading
 
@@ -176,18 +175,10 @@ def test_equal_scores_share_a_rank_and_no_score_has_none(book):
     ]
 
 
-def test_on_the_real_season_changes_agree_with_diff_and_shifts_add_up(flusight_db):
-    where = {"task": ["wk inc flu hosp"], "output_type": ["quantile"]}
+def test_on_the_real_season_changes_agree_with_diff(flusight_db):
     with Ledger(flusight_db) as book:
-        before, after = book.view("2026-01-10"), book.view("2026-02-26")
+        after = book.view("2026-02-26")
         counts, _ = changes.PAGE.parts["facts"](after, Choice(start="2026-01-10"))
         for type, *figures in texts(counts):
             kinds = Counter(each.change for each in diff(book.view(), type, "2026-01-10", "2026-02-26"))
             assert figures == [f"{kinds[kind]:,}" for kind in ("added", "changed", "withdrawn")]
-        old, new = ({row.model: row.wis for row in score(view, where=where)} for view in (before, after))
-        shifts = score_shifts(
-            before, after, "wis", RankingScope("wk inc flu hosp", "quantile", where, None, None), list(old)
-        )
-    assert {model: shifts.filter(model=model)["shift"].sum() for model in old} == pytest.approx(
-        {model: new[model] - old[model] for model in old}
-    )

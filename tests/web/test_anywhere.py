@@ -35,6 +35,7 @@ from tests.web.servers import client, serving
 OPTIONS = {
     "state": {"type": "prediction"},
     "diff": {"type": "outcome", "start": date(2026, 2, 20), "end": "2026-03-01"},
+    "why": {"start": date(2026, 2, 20), "end": "2026-03-01"},
     "lineage": {"id": "north-0214"},
     "sql": {"query": "select task, count(*) as n, 1e999 as most from outcomes group by task"},
     "score": {"by": "location", "where": {"week>=": date(2026, 2, 1)}},
@@ -46,6 +47,7 @@ OPTIONS = {
 READING = {
     "state": ["outcome --as-of 2026-02-20 --explain", "result --format csv", "nothing", "outcome --where week=w9"],
     "diff": ["outcome --from 2026-02-20 --to 2026-03-01", "outcome --from 1 --to 9 --format json"],
+    "why": ["--from 2026-02-20 --to 2026-03-01 --baseline baseline", "--from 19 --format json", "--from 9 --to 1"],
     "lineage": ["north-0214", "north-0214 --format dot", "nobody"],
     "log": ["--known-at 12 --format jsonl", "--known-at 99999999"],
     "sql": ["'select count(*) from log'", "'delete from events'"],

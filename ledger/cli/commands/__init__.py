@@ -18,6 +18,7 @@ SECTIONS = {
         "sql": ("ask", "Run a read-only SQL query."),
         "score": ("score", "Score predictions against outcomes."),
         "revisions": ("revisions", "Show how outcomes were revised, and what that did to the ranks."),
+        "why": ("why", "Name the events that made one model pass another."),
         "calibration": ("score", "Show how often outcomes fell where forecasts said they would."),
     },
     "Benchmarks": {

@@ -63,6 +63,15 @@ class DiffSummary(NamedTuple):
 
     counts: dict[Kind, int]
     first: list[Change]
+    notes: list[str]
+
+
+class ChangeStep(NamedTuple):
+    """One event on the way from a change's `old` record to its `new`, with the record that stood before and after."""
+
+    event: Event[Any]
+    old: Any
+    new: Any
 
 
 _Moment = Annotated[Time | int, about("A time or a position.", "TIME|POSITION", kind="time", example="2026-02-20")]
@@ -87,20 +96,8 @@ def diff(view: View, options: DiffOptions) -> Diff:
 
     These are two decision times, or two `known_at` moments. The view's other axis and its trust apply to both.
     """
-    type, start, end = options.type, options.start, options.end
-    has_position = any(isinstance(moment, int) or str(moment).isdigit() for moment in (start, end))
-    axis = options.axis or ("known_at" if has_position else "as_of")
-    if axis == "known_at":
-        before, after = view.known(start), view.known(end)
-    elif has_position or isinstance(start, int) or isinstance(end, int):
-        raise BadUsage("a position is a moment on the known_at axis, and as_of takes times")
-    elif view.receipt.as_of is not None:
-        raise BadUsage(
-            f"the two ends of this diff are its decision times: leave out {spelled('as_of')}, "
-            f"or set {spelled('axis')} to known_at"
-        )
-    else:
-        before, after = view.at(start), view.at(end)
+    type = options.type
+    before, after = ends_of(view, options.start, options.end, options.axis)
     view = max(before, after, key=lambda side: (side.horizon.as_of, side.horizon.position))
 
     asked, renaming = conditions_of(options.where), renaming_of(view, type)
@@ -119,6 +116,21 @@ def diff(view: View, options: DiffOptions) -> Diff:
     return Diff(changes, after.receipt, list(dict.fromkeys(notes)), view.layout(type).key_columns)
 
 
+def ends_of(view: View, start: Time | int, end: Time | int | None, axis: Axis | None = None) -> tuple[View, View]:
+    """The views at two moments of one axis. With no `end`, the later is the view itself."""
+    has_position = any(isinstance(moment, int) or str(moment).isdigit() for moment in (start, end))
+    if (axis or ("known_at" if has_position else "as_of")) == "known_at":
+        return view.known(start), view if end is None else view.known(end)
+    if has_position or isinstance(start, int) or isinstance(end, int):
+        raise BadUsage("a position is a moment on the known_at axis, and as_of takes times")
+    if end is not None and view.receipt.as_of is not None:
+        raise BadUsage(
+            f"the two ends of this diff are its decision times: leave out {spelled('as_of')}, "
+            f"or set {spelled('axis')} to known_at"
+        )
+    return view.at(start), view if end is None else view.at(end)
+
+
 def _renamed(changes: list[Change], renaming: Renaming, on_names: Conditions) -> list[Change]:
     """Both ends have the later one's names, so that a new name is no change in a fact."""
     kept = []
@@ -135,7 +147,27 @@ def diff_summary(before: View, after: View, type: str, most: int) -> DiffSummary
     changes = _changes(after, after, type, moves)
     changed = sum(change.change == "changed" for change in changes)
     changes.sort(key=lambda change: (change.old is None, change.new is None, -_distance(change)))
-    return DiffSummary({"added": added, "changed": changed, "withdrawn": withdrawn}, changes[:most])
+    notes = list(dict.fromkeys(note for side in (before, after) for note in side.timeline(type).notes()))
+    return DiffSummary({"added": added, "changed": changed, "withdrawn": withdrawn}, changes[:most], notes)
+
+
+def steps_of(before: View, after: View, change: Change) -> list[ChangeStep]:
+    """The events between two views that add up to a change, in order. Each has its own reason."""
+    history = after.history(change.old or change.new)
+    held = before.horizon.current(before.history(change.old or change.new))
+    steps, standing = [], change.old
+    start = [version.position for version in history].index(held.position) if held else 0
+    if held and (void := history[start].voided_by):
+        rest = after.horizon.current(history[:start])
+        standing = after.events([rest.position])[0].record if rest and not rest.withdraws else None
+        steps.append(ChangeStep(after.events([void])[0], change.old, standing))
+    later = history[start + 1 :] if held else history
+    positions = [version.position for version in later if after.horizon.current([version])]
+    for event in after.events(positions):
+        new = None if event.operation == "retract" else event.record
+        steps.append(ChangeStep(event, standing, new))
+        standing = new
+    return steps
 
 
 def _moves_by_row(view: View, before: View, after: View, type: str, conditions: Conditions) -> list[_Move]:

@@ -60,7 +60,7 @@ def roc_chart(rows: Rows) -> Spec:
         "x": number("fpr", "False-positive rate", scale=unit),
         "y": number("tpr", "True-positive rate", scale=unit),
     }
-    legend = {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2, "columns": 2}
+    legend = {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2}
     lines = {"color": keyed("curve", colours(curves), legend=legend), "strokeDash": keyed("curve", dashes(curves))}
     diagonal = [{"fpr": 0, "tpr": 0}, {"fpr": 1, "tpr": 1}]
     return chart(

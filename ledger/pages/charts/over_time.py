@@ -9,6 +9,7 @@ from ledger.pages.charts.style import (
     INK,
     ORANGE,
     RED,
+    SKY,
     Rows,
     Spec,
     chart,
@@ -22,20 +23,20 @@ from ledger.pages.charts.style import (
     time,
 )
 
+_LONGEST_LABEL = 24
 _ARRIVALS = {"on time": "circle", "revised": "diamond", "arrived late": "triangle-up"}
 
 
 def rank_chart(rows: Rows) -> Spec:
     """Rows have `time`, its name `moment`, `model` and `rank`.
 
-    Each line ends in its model's name, so colour is never the only clue.
+    Each line ends in its model's name, so colour is never the only clue. Names too long for that go in a legend.
     """
     moments = dict(sorted((row["time"], row["moment"]) for row in rows))
     worst, end = max(row["rank"] for row in rows), max(moments)
     ticks = list(range(1, worst + 1, -(-worst // 12)))
     y = number("rank", scale={"domain": [worst + 0.4, 0.6], "nice": False}, axis={"values": ticks, "format": "d"})
     place = {"x": _moments_axis(moments), "y": y}
-    colour = keyed("model", colours(sorted(row["model"] for row in rows)), legend=None)
     last: dict[int, list[str]] = {}
     for row in rows:
         if row["time"] == end:
@@ -44,12 +45,21 @@ def rank_chart(rows: Rows) -> Spec:
         {"time": end, "moment": moments[end], "rank": rank, "models": ", ".join(models)}
         for rank, models in last.items()
     ]
+    models, looks = sorted(row["model"] for row in rows), {}
+    colour = keyed("model", colours(models), legend=None)
+    if max(len(label["models"]) for label in labels) > _LONGEST_LABEL:
+        legend = {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2.5}
+        labels, looks = (
+            [],
+            {"color": keyed("model", colours(models), legend=legend), "strokeDash": keyed("model", dashes(models))},
+        )
     return chart(
         "Each model's rank over time",
         min(max(54 * worst, 150), 440),
-        layer(rows, {"type": "line", "strokeWidth": 2.25, "strokeJoin": "round"}, color=colour, **place),
+        layer(rows, {"type": "line", "strokeWidth": 2.25, "strokeJoin": "round"}, **{"color": colour} | looks, **place),
         targets(rows, DOT | {"size": 42}, color=colour, **place),
-        layer(labels, {"type": "text", "align": "left", "dx": 10, "limit": 140}, text={"field": "models"}, **place),
+        layer(labels, {"type": "text", "align": "left", "dx": 10}, text={"field": "models"}, **place),
+        resolve={"scale": {"color": "independent", "strokeDash": "independent"}},
     )
 
 
@@ -65,17 +75,20 @@ def _moments_axis(moments: dict[int, str]) -> Spec:
 
 
 def fan_chart(forecasts: Rows, outcomes: Rows, vintages: Sequence[str], *, timed: bool) -> Spec:
-    """Forecasts have `x`, `middle`, and the ends `low`, `high`, `inner_low` and `inner_high`.
+    """Forecasts have `x`, `middle`, the legend's `vintage`, and `low`, `high`, `inner_low` and `inner_high`.
 
     Outcomes have `x`, `value` and `vintage`. Unless it is `timed`, `x` is a case's name and nothing joins the cases.
     """
     x = time("x") if timed else names("x", (row["x"] for row in forecasts), labelAngle=-35, labelLimit=140)
     joined = timed and len(forecasts) > 1
     band = {"type": "area"} if joined else {"type": "bar", "width": 14}
-    looks = {"Forecast": BLUE} | dict(zip(vintages, (INK, ORANGE), strict=False))
-    shapes = dict(zip(looks, ("square", "circle", "diamond"), strict=False))
+    kinds = [row["vintage"] for row in forecasts]
+    looks = {kind: BLUE if kind == "Forecast" else SKY for kind in kinds} | dict(
+        zip(vintages, (INK, ORANGE), strict=False)
+    )
+    shapes = {kind: "square" if kind == "Forecast" else "triangle-up" for kind in kinds}
+    shapes |= dict(zip(vintages, ("circle", "diamond"), strict=False))
     marked = {"color": keyed("vintage", looks), "shape": keyed("vintage", shapes)}
-    middles = [{**row, "vintage": "Forecast"} for row in forecasts]
     layers = [
         layer(forecasts, band | {"color": BLUE, "opacity": opacity}, x=x, y=number(low), y2={"field": high})
         for low, high, opacity in (("low", "high", 0.17), ("inner_low", "inner_high", 0.3))
@@ -90,7 +103,7 @@ def fan_chart(forecasts: Rows, outcomes: Rows, vintages: Sequence[str], *, timed
             line = {"type": "line", "color": looks[vintage], "strokeWidth": 1.5, "strokeDash": dash}
             layers.append(layer(own, line, x=x, y=number("value")))
         layers.append(targets(own, DOT | {"size": 32 if is_first else 85}, x=x, y=number("value"), **marked))
-    layers.append(targets(middles, DOT | {"size": 34}, x=x, y=number("middle"), **marked))
+    layers.append(targets(forecasts, DOT | {"size": 34}, x=x, y=number("middle"), **marked))
     return chart("Forecasts with their intervals, against the outcomes", 300, *layers)
 
 
@@ -122,7 +135,7 @@ def window_chart(rows: Rows) -> Spec:
         shape["legend"] = None
     present, missing = ([row for row in rows if (row["value"] is None) == wanted] for wanted in (False, True))
     arrived = {name: [row for row in present if row["arrival"] == name] for name in _ARRIVALS}
-    colour["legend"] = {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2.5}
+    colour["legend"] |= {"symbolType": "stroke", "symbolSize": 500, "symbolStrokeWidth": 2.5}
     dash = keyed("series", dashes(series))
     return chart(
         "Each model's windows over time",

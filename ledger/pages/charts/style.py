@@ -16,6 +16,8 @@ DOT: Spec = {"type": "point", "filled": True, "opacity": 1}
 IN_STEPS: Spec = {"field": "step", "type": "quantitative"}
 DASHES = ([1, 0], [6, 3], [2, 2], [8, 3, 2, 3])
 
+_LETTER_WIDTH, _SYMBOL_WIDTH = 7, 48
+
 _CONFIG: Spec = {
     # vl-convert brings the first of these, so its layout is the same on every machine.
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
@@ -41,8 +43,6 @@ _CONFIG: Spec = {
         "title": None,
         "labelColor": INK,
         "labelFontSize": 12,
-        "labelLimit": 260,
-        "columns": 4,
         "columnPadding": 18,
         "rowPadding": 5,
         "offset": 14,
@@ -95,8 +95,16 @@ def names(field: str, order: Iterable[str], **axis: Any) -> Spec:
 
 
 def keyed(field: str, looks: dict[str, Any], **more: Any) -> Spec:
-    """A colour, shape or dash for each of a field's values."""
-    return {"field": field, "type": "nominal", "scale": {"domain": list(looks), "range": list(looks.values())}} | more
+    """A colour, shape or dash for each of a field's values. Its legend has the columns that fit its names."""
+    encoding: Spec = {
+        "field": field,
+        "type": "nominal",
+        "scale": {"domain": list(looks), "range": list(looks.values())},
+    }
+    room = _SYMBOL_WIDTH + _LETTER_WIDTH * max(map(len, looks), default=0)
+    fitting = {"columns": {"expr": f"max(1, floor(width / {room}))"}, "labelLimit": {"expr": "width"}}
+    legend = more.pop("legend", {})
+    return encoding | {"legend": None if legend is None else fitting | legend} | more
 
 
 def colours(values: Iterable[str]) -> dict[str, str]:
