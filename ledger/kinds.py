@@ -16,6 +16,6 @@ RECORD_MODULES = (
 # The view holds the new version. Raising `Refused` undoes the transaction, and what the rule appends joins it.
 WRITE_RULES = {
     "study": "ledger.studies.amendments",
-    "fix": "ledger.benchmarks.fixes",
+    "fix": "ledger.benchmarks.amendments.fixes",
     "review": "ledger.integrity.reviews",
 }

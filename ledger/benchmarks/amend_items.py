@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ledger.benchmarks.amendments.edits import Draft, NoScore, append_drafts
+from ledger.benchmarks.amendments.fixes import Fixes, HeldFix, can_be_patched
+from ledger.benchmarks.amendments.patches import Change, Target
+from ledger.benchmarks.amendments.targets import give_scores, targets_of
 from ledger.benchmarks.cells import grouped, held_cells
-from ledger.benchmarks.edits import Draft, NoScore, append_drafts
-from ledger.benchmarks.fixes import Fixes, HeldFix, can_be_patched
-from ledger.benchmarks.patches import Change, Target
 from ledger.benchmarks.records import Fix
 from ledger.benchmarks.result import Patch, Result, metric_label
-from ledger.benchmarks.targets import give_scores, targets_of
 from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, Refused, listing, located, suggestion
 from ledger.options import anywhere

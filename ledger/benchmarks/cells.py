@@ -8,8 +8,8 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from ledger.asof import Conditions, Where, conditions_of, matches
+from ledger.benchmarks.amendments.fixes import missed_fixes, unamended_notes
 from ledger.benchmarks.directions import Directions
-from ledger.benchmarks.fixes import missed_fixes, unamended_notes
 from ledger.benchmarks.items import Items
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, PROTOCOLS, protocol_named

@@ -37,7 +37,7 @@ class Contrast(Record, tag="contrast", kw_only=True, frozen=True):
     )
     renamed_fields, renamed_by = ("model", "revision", "model_ref", "revision_ref"), RENAMER
     derived_fields = ("p_holm", "family_size", "verdict", "review", "stale", "finding", "reviewer")
-    derived_by = "ledger.benchmarks.verdicts:derived_columns"
+    derived_by = "ledger.benchmarks.comparison.verdicts:derived_columns"
 
     model: Name
     model_ref: Name

@@ -14,7 +14,7 @@ from ledger.records import Fields
 
 # By record type. They are named and not imported, since each loads its kind's statistics.
 _FINDERS = {
-    "contrast": ("ledger.benchmarks.verdicts", "stale_contrasts"),
+    "contrast": ("ledger.benchmarks.comparison.verdicts", "stale_contrasts"),
     "window": ("ledger.behaviour.stale", "stale_windows"),
 }
 _MOST_EVENTS_NAMED = 100

@@ -34,8 +34,8 @@ from ledger.pages import (
 from ledger.progress import progress
 from ledger.projections import WEAKNESSES
 from ledger.reads import ViewOptions
-from ledger.web.addresses import Address
 from ledger.web.access import Access
+from ledger.web.addresses import Address
 from ledger.web.chart_library import VERSION, chart_library
 from ledger.web.endpoint import Given, Query
 from ledger.web.grant import as_granted

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ledger.benchmarks.gate import changes_of, falls
+from ledger.benchmarks.comparison.gate import changes_of, falls
 from ledger.benchmarks.items import Items
 
 SIZES = [100, 200, 280, 500, 320] * 10

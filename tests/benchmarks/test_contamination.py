@@ -9,7 +9,7 @@ import zstandard
 
 from ledger import Refused
 from ledger.benchmarks import ItemText, compare, contamination, import_hits, record_contrasts, scan_corpus
-from ledger.benchmarks.ngrams import Finder
+from ledger.benchmarks.corpora.ngrams import Finder
 from tests.benchmarks.support import exported, scored, suite
 
 LONG = " ".join(f"word{at}" for at in range(20))

@@ -2,7 +2,7 @@ import pytest
 
 from ledger import Refused, review
 from ledger.benchmarks import Items, amend_items, compare, record_contrasts, record_result
-from ledger.benchmarks.verdicts import stale_contrasts
+from ledger.benchmarks.comparison.verdicts import stale_contrasts
 from tests.benchmarks.support import scored
 from tests.support import run, run_rows
 

@@ -3,7 +3,7 @@
 import pytest
 
 from ledger.benchmarks import ItemText
-from ledger.benchmarks.ngrams import Finder
+from ledger.benchmarks.corpora.ngrams import Finder
 from ledger.studies.manifest import overlapping
 
 

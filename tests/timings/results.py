@@ -11,7 +11,7 @@ from scipy import stats
 from ledger import Ledger, export, import_files
 from ledger.benchmarks import ItemText, compare, record_result
 from ledger.benchmarks.items import Items
-from ledger.benchmarks.run import CheckedRun, Reported
+from ledger.benchmarks.write.run import CheckedRun, Reported
 from tests.timings.harness import Measured, ledger_process, seconds, whole_process
 
 CONTRASTS = 100

@@ -1,0 +1,1 @@
+"""Patches of items, and the fixes that stand for a task."""

@@ -1,0 +1,1 @@
+"""Contamination: scanning training corpora for items, and what the scans say."""

@@ -1,0 +1,1 @@
+"""Items as people read them: prompts, answers, flips and suspect labels."""

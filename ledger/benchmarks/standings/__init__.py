@@ -1,0 +1,1 @@
+"""Leaderboards and training curves, with the best and its ties."""

@@ -1,0 +1,1 @@
+"""Suites: declaring one, and its aggregate."""
