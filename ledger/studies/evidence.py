@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Generic, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from ledger.benchmarks import ever_arrived
 from ledger.bulk import collector_paused
@@ -89,6 +89,18 @@ class StudyEvidence(Struct, kw_only=True):
             return max(self.arrivals.results[0].event.position, self.versions[0].position + 1)
         return self.results[0].position if self.results else END_OF_TIME
 
+    @property
+    def revised(self) -> list[Stored[TrialResult]]:
+        """The corrections and retractions of trials' results, and the void ones."""
+        return [each for each in self.results if each.void or each.operation != "record"]
+
+    def as_first_recorded(self) -> "StudyEvidence":
+        """The evidence if no trial's result had been corrected, retracted or voided."""
+        first: dict[object, Stored[TrialResult]] = {}
+        for each in self.results:
+            first.setdefault(attrgetter(*each.record.key_fields)(each.record), structs.replace(each, void=False))
+        return structs.replace(self, results=list(first.values()))
+
     def frozen(self, until: int = END_OF_TIME) -> Stored[Study]:
         """The study as it stood at its first result, or at `until` if that came sooner."""
         before = [each for each in self.versions if each.position < self.first_result and each.by(until)]
@@ -128,6 +140,11 @@ class StudyEvidence(Struct, kw_only=True):
             raise Refused(f"{design.name} was withdrawn. An amendment brings it back")
         design.plan  # noqa: B018 - it asks for one if there is none
         return design
+
+
+def revision_notes(count: int) -> list[str]:
+    """What must be said wherever a study's standing is."""
+    return [f"Results were corrected, retracted or voided after they were recorded: {count:,}."] if count else []
 
 
 def standing(history: Iterable[Stored[R]]) -> list[Stored[R]]:

@@ -15,7 +15,7 @@ from ledger.studies.blinded import ReviewSummary, review_summary
 from ledger.studies.evaluation import Evaluation
 from ledger.studies.evaluation_gates import evaluation_decision, evaluation_gates
 from ledger.studies.evaluation_rows import cautions, run_rows
-from ledger.studies.evidence import Stored, StudyEvidence, gather, review_dates
+from ledger.studies.evidence import Stored, StudyEvidence, gather, review_dates, revision_notes
 from ledger.studies.figures import Figure, SchemeFigures, caveats
 from ledger.studies.gates import Decision, Gate, decision_of, gates_of
 from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
@@ -66,6 +66,8 @@ class StudyReport(Struct, kw_only=True):
     verdict: Decision
     # Under the study as it stood at its first result. None unless it was amended after that.
     verdict_before_amendments: Decision | None
+    # On the trials' results as they were first recorded. None unless some of this run's were revised.
+    verdict_before_revisions: Decision | None = None
     synthetic: bool
     objective: str | None
     # By `clock`, which is the owner's unless the reader gave a certificate that verifies it.
@@ -91,6 +93,8 @@ class StudyReport(Struct, kw_only=True):
     # The rates in `cells`, each with its interval.
     rates: list[Figure] = []
     metrics: list[Figure] = []
+    # What each of the protocol's metrics is, such as `roc-auc`.
+    metric_kinds: dict[str, str] = {}
     blinded_review: ReviewSummary | None = None
     excluded: list[Exclusion] = []
     notes: list[str] = []
@@ -130,7 +134,8 @@ def study_gates(view: View, options: StudyOptions) -> Answer[Gate]:
         gates = evaluation_gates(Evaluation.of(evidence, options.run), evidence)
     else:
         gates = gates_of(Trials.of(evidence, options.run))
-    return Answer(selected(gates, options.where, Gate.__struct_fields__), view.receipt, columns=Gate.__struct_fields__)
+    columns, notes = Gate.__struct_fields__, revision_notes(len(evidence.revised))
+    return Answer(selected(gates, options.where, columns), view.receipt, notes, columns)
 
 
 @collector_paused()
@@ -189,12 +194,12 @@ def _revised_results(evaluation: Evaluation, evidence: StudyEvidence) -> Iterato
 def _trials_report(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates) -> StudyReport:
     trials = Trials.of(evidence, run)
     design, manifest, gates = trials.design, evidence.manifest(trials.run), gates_of(trials)
-    revised = (each for each in evidence.results if each.void or each.operation != "record")
     report = StudyReport(
         **_of_any_study(evidence, registration_of(evidence, tsa_cert)),
         status=status_of(trials),
         verdict=decision_of(gates),
         verdict_before_amendments=_verdict_before_amendments(trials),
+        verdict_before_revisions=_verdict_before_revisions(trials),
         synthetic=bool(manifest and manifest.record.synthetic),
         objective=design.protocol.objective,
         claimed_created_at=design.protocol.created_at,
@@ -205,7 +210,10 @@ def _trials_report(evidence: StudyEvidence, run: int | None, tsa_cert: Certifica
         gates=gates,
         progress=[flat_row(row) for row in progress_by(trials.all.values())],
         runs=list(_runs(trials, gates)),
-        revised_results=[_change(evidence, each, f"run {each.record.run}: {each.record.trial}") for each in revised],
+        revised_results=[
+            _change(evidence, each, f"run {each.record.run}: {each.record.trial}") for each in evidence.revised
+        ],
+        metric_kinds=dict(design.metrics) if design.has_plan else {},
     )
     if manifest:
         report.unpinned = _unpinned(manifest.record)
@@ -236,6 +244,12 @@ def _verdict_before_amendments(trials: Trials) -> Decision | None:
     if not evidence.results or frozen is evidence.current or frozen.record.plan is None:
         return None
     return decision_of(gates_of(Trials(frozen.record.design(), evidence, trials.run)))
+
+
+def _verdict_before_revisions(trials: Trials) -> Decision | None:
+    if all(each.record.run != trials.run for each in trials.evidence.revised):
+        return None
+    return decision_of(gates_of(Trials(trials.design, trials.evidence.as_first_recorded(), trials.run)))
 
 
 def _runs(trials: Trials, gates: list[Gate]) -> Iterator[Row]:

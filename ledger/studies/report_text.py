@@ -8,6 +8,7 @@ from typing import Any
 from ledger.core import flat_row
 from ledger.errors import counted, listing
 from ledger.projections import Row
+from ledger.studies.evidence import revision_notes
 from ledger.studies.gates import Gate
 from ledger.studies.report import Change, StudyReport
 from ledger.tables import markdown_table, markdown_text, printable, readable, write_table
@@ -54,6 +55,7 @@ def framing(report: StudyReport, *, status: bool = True) -> list[str]:
         _SYNTHETIC if report.synthetic else None,
         f"Amendments: {len(report.amendments)}, of which {late} after the first result.",
         _before_amendments(report),
+        *_revisions(report),
         *report.registration.sentences(),
         _unpinned(report),
         *report.review_notes,
@@ -86,6 +88,12 @@ def _unpinned(report: StudyReport) -> str | None:
 def _before_amendments(report: StudyReport) -> str | None:
     verdict = report.verdict_before_amendments
     return verdict and f"It was amended after its first result. As it stood then, the verdict is: {verdict}."
+
+
+def _revisions(report: StudyReport) -> list[str]:
+    verdict = report.verdict_before_revisions
+    before = [f"On the results as first recorded, the verdict is: {verdict}."] if verdict else []
+    return [*revision_notes(len(report.revised_results)), *before]
 
 
 def _amendment(change: Change) -> str:
@@ -121,6 +129,7 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
         _SYNTHETIC if report.synthetic else None,
         " ".join(filter(None, (f"Status: {report.status}. Verdict: {report.verdict}.", which, _other_runs(report)))),
         _before_amendments(report),
+        *_revisions(report),
         _unpinned(report),
         *report.review_notes,
         *(() if report.cells and report.kind == "trials" else report.notes),

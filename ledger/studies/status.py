@@ -15,7 +15,7 @@ from ledger.options import Names, Options, about, takes
 from ledger.studies.evaluation import Evaluation
 from ledger.studies.evaluation_choice import Slot
 from ledger.studies.evaluation_rows import RunRow, cautions, run_rows
-from ledger.studies.evidence import StudyEvidence, gather, read_artifact, study_names
+from ledger.studies.evidence import StudyEvidence, gather, read_artifact, revision_notes, study_names
 from ledger.studies.matrix import Kind
 from ledger.studies.options import CertificateOptions, StudyOptions, TimedOptions
 from ledger.studies.registration import Clock, registration_of
@@ -248,4 +248,5 @@ def _heading(trials: Trials) -> str:
     manifest = evidence.manifest(trials.run)
     run = f", run {trials.run} of {len(evidence.manifests)}" if manifest else ""
     synthetic = " Its results are synthetic." if manifest and manifest.record.synthetic else ""
-    return f"{trials.design.name} ({evidence.current.record.id}){run}: {status_of(trials)}.{synthetic}"
+    heading = f"{trials.design.name} ({evidence.current.record.id}){run}: {status_of(trials)}.{synthetic}"
+    return " ".join((heading, *revision_notes(len(evidence.revised))))
