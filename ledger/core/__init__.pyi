@@ -42,7 +42,12 @@ from .read.moments import (
     times_current as times_current,
     transaction_ends as transaction_ends,
 )
-from .read.paging import Slice as Slice, slice_of as slice_of, state_slice as state_slice
+from .read.paging import (
+    Slice as Slice,
+    slice_of as slice_of,
+    state_slice as state_slice,
+    withdrawn_slice as withdrawn_slice,
+)
 from .read.sql import SqlAllowance as SqlAllowance, sql as sql, sql_allowance as sql_allowance
 from .read.state import StateOptions as StateOptions, state as state
 from .reimport import read_again as read_again, repeat_as as repeat_as, take_back as take_back

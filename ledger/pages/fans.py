@@ -11,7 +11,18 @@ from ledger.pages.charts.over_time import fan_chart
 from ledger.pages.model import Cell, Choice, Control, Panel, Table
 from ledger.pages.rankings import board, questions, scope_of, value_name
 from ledger.pages.revisions import revisions_panel
-from ledger.pages.widgets import badged, cell, exact, first_of, milliseconds, picked, remembered, text, to_lineage
+from ledger.pages.widgets import (
+    badged,
+    cell,
+    exact,
+    first_of,
+    latest_known,
+    milliseconds,
+    picked,
+    remembered,
+    text,
+    to_lineage,
+)
 from ledger.records import END_OF_TIME, bounds
 from ledger.scoring import Forecast, Observed, Questions, RankingScope, forecasts_of, most_revised, observed, spread_of
 
@@ -147,9 +158,9 @@ def _vintages(
 ) -> dict[str, dict[tuple[str, str], Observed]]:
     """The first is what grades the forecasts."""
     is_past = view.horizon.as_of != END_OF_TIME
-    known = {"As known then" if is_past else "As known now": observed(view, scope, asked)}
+    known = {"As known then" if is_past else latest_known(view): observed(view, scope, asked)}
     if graded := choice.outcomes_as_of:
         return {"As graded": observed(view.at(None) if graded == "first" else view, scope, asked, graded)} | known
     if is_past and choice.later_outcomes:
-        return known | {"As known now": observed(view.at(None), scope, asked)}
+        return known | {latest_known(view): observed(view.at(None), scope, asked)}
     return known | {"As first reported": observed(view, scope, asked, "first")}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ledger.core import View, state_slice
+from ledger.core import View, state_slice, withdrawn_slice
 from ledger.pages.model import Cell, Choice, Control, Page, Panel, Table
-from ledger.pages.widgets import exact, link, nothing_yet, picked, table_of, to_lineage
-from ledger.projections import PROVENANCE
+from ledger.pages.widgets import exact, first_of, link, nothing_yet, picked, table_of, to_lineage
+from ledger.projections import PROVENANCE, content_fields
 
 _ROWS = 30
 
@@ -26,7 +26,7 @@ def _records(view: View, choice: Choice) -> Iterator[Panel]:
     if not found.rows:
         yield Panel(title=type, empty=nothing_yet(view, type, f"{type} records")).showing(found)
         return
-    hidden = {*PROVENANCE, *view.layout(type).record_class.detail_fields} - {"available_at", "basis"}
+    hidden = {*PROVENANCE, *view.layout(type).record_class.detail_fields} - {"provider", "available_at", "basis"}
     columns = [name for name in found.columns if name not in hidden]
     table = table_of(found.rows, columns, lambda row: to_lineage(row["id"]))
     if "value" in table.columns:
@@ -43,9 +43,26 @@ def _records(view: View, choice: Choice) -> Iterator[Panel]:
     yield Panel(title=type, about=f"{shown} An id leads to its lineage.", table=table, links=links).showing(found)
 
 
+def _withdrawn(view: View, choice: Choice) -> Iterator[Panel]:
+    type = type_control(view, choice).value
+    if type is None or type not in view.types():
+        return
+    found = withdrawn_slice(view, type, choice.conditions, _ROWS)
+    if not found.rows:
+        return
+    hidden = {*PROVENANCE, *content_fields(view.layout(type).record_class)} - {"provider"}
+    columns = dict.fromkeys(["id", "status", *(name for name in found.columns if name not in hidden), "reason"])
+    yield Panel(
+        title="Withdrawn",
+        about="Facts that were retracted by this moment, and versions that are void. An id leads to its lineage.",
+        table=table_of(found.rows, columns, lambda row: to_lineage(row["id"])),
+        notes=first_of(len(found.rows), found.total or 0, "rows: a filter chooses others"),
+    ).showing(found)
+
+
 PAGE = Page(
     title="Records",
-    parts={"records": _records},
+    parts={"records": _records, "withdrawn": _withdrawn},
     controls=lambda view, choice: [type_control(view, choice)],
     filters=True,
 )

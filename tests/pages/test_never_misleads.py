@@ -8,6 +8,9 @@ import pytest
 
 from ledger import BadUsage, Ledger, Remote
 from ledger.asof import parse_where
+from ledger.core import withdrawn_slice
+from ledger.core.state_answer import State
+from ledger.pages import Report
 from tests.pages.test_pages import whole_page
 from tests.support import outcome, run, run_rows
 from tests.web.servers import client, reading, server_process
@@ -66,6 +69,33 @@ def test_a_choice_that_cannot_be_shown_is_not_swapped_in_silence(demo):
     assert 'class="notice" role' not in whole_page(demo, "forecasts?task=flu&model=rising")
     for address in ("forecasts?task=flu&model=gone", "forecasts?task=gone", "studies?study=gone"):
         assert re.search('class="notice"[^<]*no “gone”[^<]*This is “', whole_page(demo, address)), address
+
+
+def test_an_earlier_position_is_never_called_everything_or_now(demo, demo_db):
+    with Ledger(demo_db) as book:
+        report = Report(book.view("2026-02-20", known_at=19)).html("Then")
+        assert "by event 19" in book.view(known_at=19).receipt.meaning
+        assert book.view().receipt.meaning == "everything that this ledger had received"
+    command = run("state", demo_db, "outcome", "--known-at", 19).output
+    pages = [whole_page(demo, f"forecasts?task=flu&known_at=19{more}") for more in ("", "&as_of=2026-02-20")]
+    for said in (command, report, *pages):
+        assert "by event 19" in said
+        assert "verything that this ledger" not in said and "known now" not in said
+
+
+def test_records_name_their_provider_and_find_what_was_withdrawn(book, db, monkeypatch):
+    book.append([outcome(at, f"w{at}", at="2026-01-01", id=f"o{at}", provider=f"lab-{at}") for at in (1, 2, 3)])
+    book.retract("o2", id="gone", reason="counted twice", available_at="2026-02-01", basis="observed")
+    book.retract("o3", void=True, reason="a slip")
+    with reading(db) as server:
+        assert "lab-1" in rows_in(whole_page(server, "records"))[1]
+        _, retracted = rows_in(whole_page(server, "records?where=week=w2"))
+        assert all(said in retracted for said in ("gone", "retracted", "lab-2", "counted twice"))
+        assert "o3 void" in rows_in(whole_page(server, "records?where=week=w3"))[1]
+        assert "counted twice" not in whole_page(server, "records?as_of=2026-01-15")
+    monkeypatch.setattr(State, "has_few_facts", False)
+    for as_of, ids in ((None, ["gone"]), ("2026-01-15", [])):
+        assert [row["id"] for row in withdrawn_slice(book.view(as_of), "outcome", {}, 9).rows] == ids
 
 
 @pytest.fixture

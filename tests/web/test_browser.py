@@ -1,5 +1,6 @@
 """The explorer in a real headless Chromium."""
 
+import re
 import shutil
 from urllib.parse import urlencode
 
@@ -8,14 +9,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from ledger import Ledger, score
 from tests.pages.test_pages import PAGES
-from tests.support import run
+from tests.support import outcome, run
 from tests.web.conftest import MARKUP
 from tests.web.servers import PATIENCE, serving
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium on the PATH")]
 UNFINISHED = "[data-slow], figure[data-spec]:not([data-width]), body[aria-busy=true]"
-expect.set_options(timeout=PATIENCE * 1000)
+expect.set_options(timeout=45_000)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +71,7 @@ def test_moving_the_slider_on_flusight_changes_the_leader_and_the_url_restores_i
         page.mouse.up()
         then = page.locator("[name=as_of]").input_value()
         assert best(then) != best(None)
-        expect(page).to_have_url(f"{url}/forecasts?as_of={then}")
+        expect(page).to_have_url(re.compile(f"as_of={then}$"))
         expect(leader(page)).to_have_text(best(then))
         position = page.locator("#as_of-slider").input_value()
 
@@ -152,3 +153,52 @@ def test_a_server_that_has_gone_is_said_to_have(page, demo_db):
         settled(page, f"{url}/forecasts")
     page.locator("#as_of-slider").press("ArrowLeft")
     expect(page.locator("#trouble")).to_contain_text("out of date")
+
+
+def test_the_first_click_after_typing_a_date_takes_the_date_along(page, demo):
+    for delay in (0, 800):
+        settled(page, f"{demo.base_url}/forecasts?task=flu&baseline=baseline")
+        page.locator("[name=as_of]").fill("2026-02-20 12:00")
+        page.get_by_role("navigation").get_by_role("link", name="Changes").click(delay=delay)
+        expect(page.locator("h1")).to_have_text("Changes")
+        expect(page.locator(".meaning")).to_contain_text("2026-02-20T12:00Z")
+        expect(page.locator("#pick-baseline")).to_have_value("baseline")
+
+
+def test_moving_in_time_keeps_the_subject_or_says_that_it_cannot(page, book, db):
+    window = {"type": "window", "model": "m", "task": "rain", "value": 1, "start": "2026-01-01", "end": "2026-01-02"}
+    window |= {"basis": "observed"}
+    book.append(window | {"metric": "rmse", "available_at": "2026-01-03"})
+    book.append(window | {"metric": "mae", "available_at": "2026-02-03"})
+    with serving(db) as url:
+        settled(page, f"{url}/behaviour")
+        expect(page.locator("#pick-metric")).to_have_value("mae")
+        page.locator("#as_of-slider").press("Home")
+        expect(page.locator("[name=as_of]")).to_have_value("2026-01-03")
+        expect(page).to_have_url(re.compile("metric=mae"))
+        settled(page)
+        assert "rmse" not in page.locator(".panel").first.inner_text()
+        settled(page, f"{url}/behaviour?task=rain&metric=mape")
+        expect(page.locator("main .notice")).to_contain_text("no “mape”")
+
+
+def test_an_open_page_says_that_events_have_arrived(page, book, db):
+    book.append(outcome(1))
+    with serving(db) as url:
+        settled(page, f"{url}/records")
+        book.append([outcome(2, "w2"), outcome(3, "w3")])
+        expect(page.locator("#arrived")).to_contain_text("2 events have arrived")
+        page.get_by_role("button", name="Show them").click()
+        expect(page.locator("tbody tr")).to_have_count(3)
+        expect(page.locator("#arrived")).to_be_hidden()
+
+
+def test_a_study_leads_to_its_unavailable_trials_and_its_saved_chart_names_it(page, demo):
+    settled(page, f"{demo.base_url}/studies?known_at=141")
+    page.locator(".figures").get_by_role("link", name="2", exact=True).click()
+    expect(page.locator(".panel:has(h3:text-is('Trials')) tbody tr")).to_have_count(2)
+    settled(page)
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save SVG").last.click()
+    assert all(said in saved.value.path().read_text() for said in ("ROC: toy-b", "toy-study", "by event 141"))
+    assert "toy-study" in saved.value.suggested_filename
