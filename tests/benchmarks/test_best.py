@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from ledger.benchmarks import best, compare, leaderboard, record_result
+from ledger.benchmarks import compare, leaderboard, record_result
+from ledger.benchmarks.standings import best
 from tests.benchmarks.support import result, scored
 
 

@@ -75,11 +75,11 @@ def test_a_plain_name_as_the_reference_means_the_plainest_variant(book):
 
 
 def test_variants_have_their_own_recorded_contrasts_and_family_members(book):
+    member = {"model": "b+weights=q8.gguf", "model_ref": "a", "task": "t", "metric": "acc"}
+    book.append({"type": "family", "family": "main", "members": [member]})
     scored(book, "a", 10)
     scored(book, "b", 20, model_settings=Q2)
     scored(book, "b", 30, model_settings=Q8)
-    member = {"model": "b+weights=q8.gguf", "model_ref": "a", "task": "t", "metric": "acc"}
-    book.append({"type": "family", "family": "main", "members": [member]})
     rows = record_contrasts(book, ref="a")
     assert [(row.delta, row.family, row.family_size) for row in rows] == [(0.25, None, 1), (0.5, "main", 1)]
     assert [row.id for row in compare(book.view(), family="main")] == [rows[1].id]
