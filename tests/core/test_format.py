@@ -70,7 +70,7 @@ def test_the_first_releases_answers_still_hold(every_type, question):
         # Its family was declared after the results, so both contrasts are now flagged, and adjusted together.
         for row, old in zip(rows, ANSWERS[question], strict=True):
             assert (row["flags"].endswith("declared_after_results"), row["family_size"]) == (True, 2)
-            row |= {name: old[name] for name in ("flags", "family_size", "p_holm")}
+            row |= {name: old.get(name) for name in ("flags", "family_size", "p_holm")}
     assert [{name: row[name] for name in old} for row, old in zip(rows, ANSWERS[question], strict=True)] == [
         {name: pytest.approx(cell) if isinstance(cell, float) else cell for name, cell in old.items()}
         for old in ANSWERS[question]
