@@ -10,7 +10,9 @@ from . import ChartOptions, ReportOptions
 
 
 def _report(view: View, options: ChartOptions) -> Report:
-    return Report(view, **{name: getattr(options, name) for name in ChartOptions.__struct_fields__})
+    chosen = {name: getattr(options, name) for name in options.__struct_fields__ if name != "title"}
+    # To a page, `run` is a study's.
+    return Report(view, new_run=chosen.pop("run", None), **chosen)
 
 
 def write_report(view: View, out: Path, options: ReportOptions) -> list[str]:

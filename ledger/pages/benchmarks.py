@@ -1,46 +1,46 @@
-"""Benchmark results: the grid of models against tasks, and the forest plot of contrasts."""
+"""Benchmark results: the ranked models of a task or a suite, and the other tasks."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from ledger.benchmarks import (
-    DEFAULT_PROTOCOL,
-    PROTOCOLS,
-    Grid,
-    Models,
     Standing,
+    Suite,
     Variant,
-    compare,
     contamination,
+    contest_of,
     grouped,
     leaderboard,
-    model_label,
+    metric_label,
     setup_label,
-    telling_parts,
 )
-from ledger.core import View, state
+from ledger.core import View
 from ledger.errors import counted
-from ledger.options import comma_list
-from ledger.pages.charts.estimates import forest_chart
-from ledger.pages.model import Badge, Cell, Choice, Control, Page, Panel, Table
-from ledger.pages.widgets import (
-    applies,
-    badge,
-    badged,
-    cell,
-    first_of,
-    nothing_yet,
-    picked,
-    remembered,
-    text,
-    to_lineage,
-    to_records,
+from ledger.pages.catalogue import (
+    Catalogue,
+    catalogue_of,
+    has_results,
+    is_found,
+    no_results,
+    protocol_menu,
+    search_box,
+    suite_menu,
+    task_menu,
 )
-from ledger.projections import Row
+from ledger.pages.contrasts import contrasts
+from ledger.pages.items import to_items
+from ledger.pages.model import Badge, Cell, Choice, Control, Page, Panel, Table, flag_badges
+from ledger.pages.widgets import cell, first_of, link, remembered, text, to_lineage
 
-_MOST_CELLS, _MOST_CONTRASTS = 10_000, 100
-_AGAINST_BEST = {"best": [Badge("best", "good")], "tied": [Badge("tied with the best")]}
+_MOST_MODELS, _MOST_TASKS, _MOST_IN_A_REPORT = 20, 25, 10_000
+_ABOUT = "Each value with its 95% interval. A tie cannot be told from the best, and yet may not equal it."
+_DIRECTIONS = {True: None, False: "lower wins", None: "direction unknown"}
+_AGAINST_BEST = {
+    "best": [Badge("best", "good")],
+    "tied": [Badge("tied with the best")],
+    "untested": [Badge("not tested against the best")],
+}
 _CONTAMINATION = {
     "flagged": Badge("contaminated", "bad"),
     "partially_scanned": Badge("partly scanned", "warn"),
@@ -50,144 +50,171 @@ _CONTAMINATION = {
 }
 
 
+def _task(catalogue: Catalogue, choice: Choice) -> Control:
+    return task_menu(choice, list(catalogue.tasks), catalogue.found_by(choice))
+
+
 def _controls(view: View, choice: Choice) -> list[Control]:
     if "result" not in view.types():
         return []
-    named = view.timeline("result").arrivals(["protocol"])["protocol"].drop_nulls().unique().sort()
-    options = {"": "As recorded"} | {name: name for name in (*PROTOCOLS, *named)}
-    return [picked("protocol", "Protocol", choice.protocol, options)]
+    task = [] if choice.suite else [_task(catalogue_of(view, choice), choice)]
+    return [*task, suite_menu(view, choice), search_box(choice), protocol_menu(view, choice)]
 
 
 @remembered(16)
-def _grid(view: View, choice: Choice) -> list[Panel]:
-    standings = leaderboard(view, protocol=choice.protocol, where=choice.conditions)
+def _ranked(view: View, choice: Choice) -> list[Panel]:
+    catalogue, where = catalogue_of(view, choice), choice.conditions
+    task = _task(catalogue, choice).value
+    if task and not (choice.suite or choice.in_report):
+        where |= {"task": [task]}
+    standings = leaderboard(view, protocol=choice.protocol, suite=choice.suite, where=where)
     if not standings:
-        command = None if "result" in view.types() else "ledger import DB results/"
-        empty = nothing_yet(view, "result", "benchmark results")
-        return [Panel(title="Models against tasks", empty=empty, command=command, notes=standings.notes)]
-    scanned = contamination(view, protocol=choice.protocol, where=choice.conditions)
-    scans = {each.id: each.contamination for each in scanned}
-    # The rows that most models have come first, since a grid from many sources is mostly empty.
-    grid = Grid(standings)
-    lines = sorted(grid.rows, key=lambda line: -len(line.standings))
-    order = {model: at for at, model in enumerate(grid.models)}
-    models = list(dict.fromkeys(model for line in lines for model in sorted(line.standings, key=order.__getitem__)))
+        return [no_results(view, "Ranked models").showing(standings)]
+    scans: dict[str, str] = {}
+    if not choice.suite:
+        scans = {each.id: each.contamination for each in contamination(view, protocol=choice.protocol, where=where)}
+    rankings = _Rankings(catalogue, choice, scans)
+    first, *others = rankings.panels(standings)
+    return [replace(first, notes=[*standings.notes, *first.notes]), *others]
+
+
+class _Rankings:
+    """A table for each task, metric and setup, since only those results are ranked against each other."""
+
+    def __init__(self, catalogue: Catalogue, choice: Choice, scans: Mapping[str, str]) -> None:
+        self._catalogue, self._choice, self._scans = catalogue, choice, scans
+
+    def panels(self, standings: Sequence[Standing]) -> list[Panel]:
+        contests = sorted(grouped(standings, contest_of).values(), key=lambda own: (own[0].task, -_n_values(own)))
+        has_providers = len({one.provider for one in standings}) > 1
+        panels, room = [], _MOST_IN_A_REPORT
+        for own in contests:
+            found = [one for one in own if is_found(self._choice, one.task, self._label(one))]
+            shown = found[: room if self._choice.in_report else self._choice.offset + _MOST_MODELS]
+            if shown:
+                panels.append(self._panel(_title(own[0], has_providers), own, len(found), shown))
+                room -= len(shown)
+        if not panels:
+            empty = f"The search hides all {counted(len(standings), 'result')} of {text(standings[0].task)}."
+            return [Panel(title="Ranked models", empty=empty)]
+        left_out = [] if room else first_of(_MOST_IN_A_REPORT, len(standings), "results")
+        return [replace(panels[0], about=_ABOUT, notes=[*panels[0].notes, *left_out]), *panels[1:]]
+
+    def _label(self, one: Standing) -> str:
+        return self._catalogue.label(Variant.of(one))
+
+    def _panel(self, title: str, contest: list[Standing], n_found: int, shown: list[Standing]) -> Panel:
+        ends = [end for one in contest for end in (one.lower, one.value, one.upper) if end is not None]
+        scale = min(ends, default=0), max(ends, default=0)
+        rows = [self._row(one, scale) for one in shown]
+        table = Table(["Rank", "Model", "Value", "Remarks", "Items"], rows, "listing", named_by=(1,))
+        links = {}
+        if len(shown) < n_found:
+            names = ("suite", "search", "protocol", "where")
+            kept = {name: getattr(self._choice, name) for name in names}
+            task = None if self._choice.suite else contest[0].task
+            links["Show more"] = link("benchmarks", task=task, offset=2 * len(shown), **kept)
+        notes = first_of(len(shown), len(contest), "models")
+        return Panel(title=title, table=table, notes=notes, links=links)
+
+    def _row(self, one: Standing, scale: tuple[float, float]) -> list[Cell]:
+        catalogue, choice = self._catalogue, self._choice
+        # An aggregate is not stored, so its id is that of its suite.
+        model = cell(self._label(one), None if choice.suite else to_lineage(one.id))
+        remarks = [*_AGAINST_BEST.get(one.against_best or "", []), *flag_badges(one.flags)]
+        remarks += [Badge(counted(one.reruns, "rerun"), "warn")] * bool(one.reruns)
+        remarks += [Badge("constant prediction", "warn")] * bool(one.constant_prediction)
+        if one.value is not None and not choice.suite:
+            remarks.append(_CONTAMINATION[self._scans.get(one.id, "unscanned")])
+        bounds = None
+        if one.value_low is not None:
+            bounds = f"With the unscored items: {text(one.value_low)} to {text(one.value_high)}"
+        items = Cell()
+        if one.n_scored:
+            is_listed = one.id in catalogue.with_items or (choice.suite and "from_stderr" not in (one.flags or ""))
+            address = to_items(catalogue, choice, one, model=catalogue.selector(Variant.of(one)))
+            items = Cell(counted(one.n_scored, "item"), address if is_listed else None)
+        return [cell(one.rank), model, _value(one, *scale), Cell(detail=bounds, badges=remarks), items]
+
+
+def _n_values(contest: list[Standing]) -> int:
+    return sum(one.value is not None for one in contest)
+
+
+def _title(one: Standing, has_providers: bool) -> str:
+    setup = setup_label(asdict(one) | ({} if has_providers else {"provider": None}))
+    parts = [one.metric and metric_label(one.metric, one.filter), setup]
+    parts += ["percent" * (one.unit == "percent"), "synthetic" * (one.kind == "synthetic")]
+    parts.append("no value" if one.value is None else _DIRECTIONS[one.higher_is_better])
+    return text(f"{one.task}: {', '.join(filter(None, parts))}")
+
+
+def _value(one: Standing, low: float, high: float) -> Cell:
+    if one.value is None:
+        return Cell(one.state.replace("_", " "), detail=one.cause and text(one.cause))
+    if one.lower is None or one.upper is None:
+        return Cell(text(one.value), detail="no interval")
+    lower, value, upper = (
+        (end - low) / (high - low) if high > low else 0.5 for end in (one.lower, one.value, one.upper)
+    )
+    return Cell(text(one.value), detail=f"{text(one.lower)} to {text(one.upper)}", span=(lower, value, upper))
+
+
+def _tasks(view: View, choice: Choice) -> Iterator[Panel]:
+    catalogue = catalogue_of(view, choice)
+    if choice.suite in catalogue.suites:
+        yield _members(catalogue.suites[choice.suite], choice)
+    elif len(catalogue.tasks) > 1 and not choice.in_report:
+        found = catalogue.found_by(choice)
+        kept = {name: getattr(choice, name) for name in ("search", "protocol", "where", "ref")}
+        links = {
+            f"{text(task)} ({len(found[task]):,})": link("benchmarks", task=task, **kept)
+            for task in list(found)[:_MOST_TASKS]
+        }
+        yield Panel(
+            title="Tasks",
+            about="Each with its number of models. The search finds the others." if links else "",
+            empty=None if links else "The search finds no task or model.",
+            notes=first_of(len(links), len(catalogue.tasks), "tasks") if links else (),
+            links=links,
+        )
+
+
+def _members(suite: Suite, choice: Choice) -> Panel:
     rows = []
-    for line in lines[: max(_MOST_CELLS // len(models), 1)]:
-        detail = text(", ".join(filter(None, (line.metric, line.setup))))
-        cells = (_result(line.standings.get(model), line.standings.values(), scans) for model in models)
-        rows.append([cell(line.task, to_records("result", {"task": line.task}), detail), *cells])
-    about = "Each value with its 95% interval, drawn on one scale along each row. A dash is not reported."
-    table = Table(["Task", *map(text, models)], rows, "grid")
-    notes = [*standings.notes, *first_of(len(rows), len(lines), "rows")]
-    return [Panel(title="Models against tasks", about=about, table=table, notes=notes)]
+    for member in suite.tasks:
+        address = link("benchmarks", task=member.task, protocol=choice.protocol, where=choice.where)
+        setup = setup_label({"shots": member.shots, "setup_label": member.setup})
+        rows.append([cell(member.task, address, setup and text(setup)), cell(member.metric), cell(member.weight or 1)])
+    about = "The aggregate is their weighted mean. Its interval is about these tasks, and not about others like them."
+    return Panel(title="Members", about=about, table=Table(["Task", "Metric", "Weight"], rows))
 
 
-def _result(result: Standing | None, line: Iterable[Standing], scans: Mapping[str, str]) -> Cell:
-    if result is None:
-        return Cell(detail="–")
-    link = to_lineage(result.id)
-    if result.value is None:
-        return Cell(result.state.replace("_", " "), link, result.cause and text(result.cause))
-    marks = [_CONTAMINATION[scans.get(result.id, "unscanned")], *map(badge, comma_list(result.flags))]
-    marks += _AGAINST_BEST.get(result.against_best or "", [])
-    marks += [Badge(counted(result.reruns, "rerun"), "warn")] * bool(result.reruns)
-    ends = [end for each in line for end in (each.lower, each.value, each.upper) if end is not None]
-    low, width = min(ends), max(ends) - min(ends)
-    if result.lower is None or result.upper is None:
-        return Cell(text(result.value), link, "no interval", marks)
-    lower, value, upper = ((end - low) / width if width else 0.5 for end in (result.lower, result.value, result.upper))
-    interval = f"{text(result.lower)} to {text(result.upper)}"
-    return Cell(text(result.value), link, interval, marks, span=(lower, value, upper))
+def _results(view: View, choice: Choice) -> list[Panel]:
+    """What a search finds comes first."""
+    ranked, tasks = _ranked(view, choice), list(_tasks(view, choice))
+    return tasks + ranked if choice.search and not choice.suite else ranked + tasks
 
 
-@remembered(16)
 def _contrasts(view: View, choice: Choice) -> list[Panel]:
-    models = Models(view)
-    stored = view.timeline("result").current(["model", "revision", "variant", "kind"]).unique().rows()
-    if not stored and "contrast" not in view.types():
-        return []
-    held = [(models.current(Variant(*names)), kind) for *names, kind in stored]
-    labels = models.labels(one for one, _ in held)
-    # A choice keeps its meaning at another moment, when the label may be longer.
-    options = {
-        model_label(one.model, one.revision) + (f"+{one.variant}" if one.variant else ""): text(labels[one])
-        + " (synthetic)" * (kind == "synthetic")
-        for one, kind in sorted(held, key=lambda pair: (pair[0].order, pair[1]))
-    }
-    options = {"": "The recorded ones"} | {key: f"All against {options[key]}" for key in options}
-    ref = picked("ref", "Contrasts", choice.ref, options)
-    if ref.value:
-        computed = compare(view, ref=ref.value, protocol=choice.protocol, where=choice.conditions)
-        found, notes = computed.rows(), computed.notes
-    else:
-        found, notes = _recorded(view, choice, models)
-    if not found:
-        empty = "No contrast is recorded at this moment. Choose a reference model to work them out, or record some."
-        command = "ledger compare DB --ref MODEL --record"
-        return [Panel(title="Contrasts", controls=[ref], empty=empty, command=command, notes=notes)]
-    # Differences in accuracy and in perplexity cannot share an axis.
-    by_metric: dict[str, list[Row]] = {}
-    for row in found[:_MOST_CONTRASTS]:
-        by_metric.setdefault(row["metric"], []).append(row)
-    first, *others = (_forest(metric, rows) for metric, rows in by_metric.items())
-    about = "Paired on the same items. A verdict is withheld until its contrast is recorded and accepted."
-    notes = [*notes, *first_of(_MOST_CONTRASTS, len(found), "contrasts")]
-    return [replace(first, about=about, controls=[ref], notes=notes), *others]
+    return contrasts(view, choice, choice.suite or _task(catalogue_of(view, choice), choice).value)
 
 
-def _recorded(view: View, choice: Choice, models: Models) -> tuple[list[Row], Sequence[str]]:
-    recorded = state(view, "contrast", where=choice.conditions if applies(view, choice, "contrast") else None)
-    labels = models.labels(side for contrast in recorded for side in contrast.sides)
-    derived = grouped((one for one in recorded if "=" in (one.setup or "")), lambda one: one.task)
-    setups = {task: telling_parts({one.setup for one in own}) for task, own in derived.items()}
-    found = []
-    for row, contrast in zip(recorded.rows(), recorded, strict=True):
-        if choice.protocol in (None, row["protocol"] or DEFAULT_PROTOCOL):
-            label, label_ref = (labels[side] for side in contrast.sides)
-            setup = setups.get(contrast.task, {}).get(contrast.setup, contrast.setup)
-            found.append(row | {"label": label, "label_ref": label_ref, "setup_label": setup})
-    return found, recorded.notes
-
-
-def _forest(metric: str, contrasts: list[Row]) -> Panel:
-    rows = list(map(_contrast, contrasts))
-    table = []
-    for row, source in zip(rows, contrasts, strict=True):
-        figures = cell(row["delta"], None, row["interval"]), cell(source["n"]), cell(source["p_holm"])
-        judged = cell(source["finding"]), badged(row["review"]), cell(source["reviewer"]), badged(source["verdict"])
-        table.append([cell(row["name"], row["link"]), *figures, *judged])
-    columns = ["Contrast", "Difference", "Items", "Holm p", "Finding", "Review", "Reviewer", "Verdict"]
-    return Panel(title=f"Contrasts: {text(metric)}", chart=forest_chart(rows), table=Table(columns, table))
-
-
-def _contrast(row: Row) -> Row:
-    setup = setup_label({name: row[name] for name in ("shots", "limit", "setup_label")})
-    subset = None if row["subset"] == "full" else row["subset"].replace("_", " ")
-    across = [flag.replace(":", " ") for flag in comma_list(row["flags"]) if flag.startswith("across:")]
-    where = ", ".join(filter(None, (row["task"], row["filter"] != "none" and row["filter"], setup, subset, *across)))
-    name = text(f"{row['label']} − {row['label_ref']} · {where}")
-    review = "stale" if row.get("stale") else row["review"] if row["id"] else "not recorded"
-    interval = None if row["lower"] is None else f"{text(row['lower'])} to {text(row['upper'])}"
-    verdict = row["verdict"] if row["delta"] is not None else text(row["flags"] or "not computed")
-    return {name: row[name] for name in ("delta", "lower", "upper")} | {
-        "name": name,
-        "label": f"{name} · {verdict}",
-        "review": review,
-        "interval": interval,
-        "tip": f"{name}\n{text(row['delta'])} ({interval or 'no interval'})\nHolm p {text(row['p_holm'])}, {review}",
-        "link": to_lineage(row["id"])
-        or to_records("result", {"task": row["task"], "model": [row["model"], row["model_ref"]]}),
-    }
+def _subjects(view: View, choice: Choice) -> dict[str, Choice]:
+    if not has_results(view, choice):
+        return {}
+    if choice.suite:
+        return {choice.suite: choice}
+    # A suite names its own tasks.
+    suites = () if "task" in choice.conditions else catalogue_of(view, choice).suites
+    return {"": choice} | {name: replace(choice, suite=name) for name in suites}
 
 
 PAGE = Page(
     title="Benchmarks",
-    parts={"grid": _grid, "contrasts": _contrasts},
+    parts={"results": _results, "contrasts": _contrasts},
     slow={"contrasts": "whole"},
     controls=_controls,
-    subjects=lambda view, choice: (
-        {"": choice} if applies(view, choice, "result") and state(view, "result", where=choice.conditions) else {}
-    ),
+    subjects=_subjects,
     filters=True,
 )

@@ -9,15 +9,16 @@ from typing import NamedTuple
 from ledger.benchmarks import CurvePoint, grouped, metric_label, setup_label, short_number
 from ledger.core import Answer
 from ledger.errors import Refused
-from ledger.pages.charts.curves import chart_sheet, curve_chart
+from ledger.pages.charts.curves import chart_sheet, curve_chart, titled
 from ledger.pages.charts.style import PALETTE, Spec, svg_of
+from ledger.pages.widgets import to_lineage
 from ledger.tables import folded_text, printable
 
 _SIZE = re.compile(r"(?<![\d.])(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
 _SETUP = ("shots", "limit", "setup_label", "protocol")
 _plot_of = attrgetter("task", "metric", "filter", "setup", *_SETUP, "kind", "unit", "provider")
 _ACROSS, _WIDE_RANGE, _REMARK_WIDTH = 3, 100, 170
-_KEY = (
+KEY = (
     "Bands are 95% intervals, and a break in a line is a missing checkpoint. "
     "A diamond is the best checkpoint, and a ring one that cannot be told from it."
 )
@@ -71,22 +72,22 @@ def curves_svg(points: Answer[CurvePoint]) -> tuple[str, list[str]]:
     plots = [plot for plot in plots_of(points) if plot.values]
     if not plots:
         raise Refused("there is no curve to draw: no result here has a step and a value")
-    groups, notes = _groups(sorted({label for plot in plots for label in plot.curves}, key=_by_size)), []
+    groups, notes = model_groups(plots), []
     rows = []
     for models in groups:
         own = [plot for plot in plots if not plot.curves.keys().isdisjoint(models)]
         if len(groups) > 1 and len(own) > _ACROSS:
             own = _widest(own, models)
             notes = [_CROWDED]
-        charts = [_chart(plot, models) for plot in own]
+        charts = [titled(plot_chart(plot, models, in_sheet=True), plot.task, plot.detail) for plot in own]
         rows += [charts[at : at + _ACROSS] for at in range(0, len(charts), _ACROSS)]
-    remarks = [line for said in (_KEY, *notes, *points.notes) for line in folded_text(said, _REMARK_WIDTH)]
+    remarks = [line for said in (KEY, *notes, *points.notes) for line in folded_text(said, _REMARK_WIDTH)]
     return svg_of(chart_sheet(rows, "Training curves", remarks)), notes
 
 
-def _groups(labels: list[str]) -> list[list[str]]:
-    """Families stay together where they fit, and a large one stands alone."""
-    most = len(PALETTE)
+def model_groups(plots: Sequence[Plot]) -> list[list[str]]:
+    """The models that share a chart. Families stay together where they fit, and a large one stands alone."""
+    labels, most = sorted({label for plot in plots for label in plot.curves}, key=_by_size), len(PALETTE)
     if len(labels) <= most:
         return [labels]
     families = sorted(grouped(labels, lambda label: _by_size(label)[0]).values(), key=len, reverse=True)
@@ -115,13 +116,13 @@ def _widest(plots: list[Plot], models: list[str]) -> list[Plot]:
     return kept
 
 
-def _chart(plot: Plot, models: list[str]) -> Spec:
+def plot_chart(plot: Plot, models: list[str], *, in_sheet: bool = False) -> Spec:
     shown = plot._replace(curves={model: plot.curves[model] for model in models if model in plot.curves})
     rows = [
         {name: getattr(point, name) for name in ("step", "value", "lower", "upper", "against_best")}
         | {"model": printable(model), "tip": point.value is not None and f"{point.step}: {short_number(point.value)}"}
+        | ({} if in_sheet else {"link": to_lineage(point.id)})
         for model, points in shown.curves.items()
         for point in points
     ]
-    title = [printable(plot.task), printable(plot.detail)]
-    return curve_chart(rows, title, list(map(printable, models)), log=shown.is_logarithmic)
+    return curve_chart(rows, list(map(printable, models)), log=shown.is_logarithmic, in_sheet=in_sheet)

@@ -4,13 +4,16 @@ from functools import cache
 
 import jinja2
 
-from ledger.pages import behaviour, benchmarks, forecasts, studies
+from ledger.pages import behaviour, benchmarks, forecasts, items, runs, studies, training
 from ledger.tables import json_text, printable
 
 # The pages that both the explorer and the report have, by their address.
 EVIDENCE = {
     "forecasts": forecasts.PAGE,
     "benchmarks": benchmarks.PAGE,
+    "runs": runs.PAGE,
+    "curves": training.PAGE,
+    "items": items.PAGE,
     "behaviour": behaviour.PAGE,
     "studies": studies.PAGE,
 }

@@ -28,6 +28,9 @@ class Choice(RankingOptions, frozen=True, kw_only=True):
     # These are handed to the reads that declare them.
     ref: Annotated[str | None, CompareOptions] = None
     protocol: Annotated[str | None, CompareOptions] = None
+    suite: Annotated[str | None, CompareOptions] = None
+    ref_run: Annotated[str | None, CompareOptions] = None
+    margin: Annotated[float | None, CompareOptions] = None
     window: Annotated[str | None, BehaviourOptions] = None
     study: Annotated[str | None, StudyOptions] = None
     run: Annotated[int | None, StudyOptions] = None
@@ -44,10 +47,17 @@ class Choice(RankingOptions, frozen=True, kw_only=True):
     round: str | None = None
     split: str | None = None
     metric: str | None = None
+    search: str | None = None
+    # A benchmark run, where `run` is a study's.
+    new_run: str | None = None
+    across: str | None = None
+    changed: bool = False
     offset: Count = 0
     verify: bool = False
     # Outcomes from after the view's time are later knowledge, which a report has only if it is asked to.
     later_outcomes: bool = True
+    # A report has no menus and no next page, so it shows more at once.
+    in_report: bool = False
 
     @property
     def conditions(self) -> Conditions:
@@ -71,11 +81,14 @@ class Cell(Struct, frozen=True):
 
 
 class Table(Struct, frozen=True):
-    """On a narrow screen, a `listing` drops its header and wraps its rows. A `grid` keeps its headings in sight."""
+    """On a narrow screen, a `listing` drops its header and wraps its rows. A `grid` keeps its headings in sight.
+
+    The cells of `passages` are long texts, side by side.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    layout: Literal["plain", "listing", "grid"] = "plain"
+    layout: Literal["plain", "listing", "grid", "passages"] = "plain"
     # The columns that name a row, when `stale` says which of a report's figures changed.
     named_by: Sequence[int] = (0,)
 
@@ -128,13 +141,17 @@ class Panel(Struct, frozen=True, kw_only=True):
     half: bool = False
     # The least width at which its chart can be read.
     least_width: int = 0
+    # Its table is not folded away under its chart, or its notes come before a long table.
+    table_in_sight: bool = False
+    notes_first: bool = False
+    asks_for_token: bool = False
 
     def showing(self, *answers: Noted) -> Self:
         """The panel with all that the library says of the answers that it draws. Every panel ends with this.
 
         Their notes come before its own. A flag that is not in plain sight, as a cell's badge, gets a note.
         """
-        rows = self.table.rows if self.table and not self.chart else ()
+        rows = self.table.rows if self.table and (self.table_in_sight or not self.chart) else ()
         in_sight = {badge.text for row in (*rows, self.figures.values()) for cell in row for badge in cell.badges}
         unseen = Counter(flag for answer in answers for flag in _flags_in(answer) if flag not in in_sight)
         counts = ", ".join(f"{flag} ({count:,})" for flag, count in unseen.items())
@@ -156,3 +173,5 @@ class Page(Struct, frozen=True, kw_only=True):
     # For a report: a heading and a choice for each thing that the page can be about.
     subjects: Callable[[View, Choice], Mapping[str, Choice]] = lambda view, choice: {}
     filters: bool = False
+    # It shows the content of artifacts. The explorer needs the grant for that, and a report has to be asked.
+    private: bool = False

@@ -11,7 +11,7 @@ from ledger.errors import BadUsage, Refused, counted
 from ledger.exchange import keyed
 from ledger.pages.charts.style import svg_of
 from ledger.pages.html import EVIDENCE, templates
-from ledger.pages.model import Cell, Choice, Panel, Table
+from ledger.pages.model import Cell, Choice, Page, Panel, Table
 from ledger.pages.overview import holdings
 from ledger.pages.widgets import text
 from ledger.progress import progress
@@ -23,22 +23,34 @@ class _Section(NamedTuple):
     title: str
     subject: str
     panels: list[Panel]
+    is_private: bool = False
 
 
 class Report:
     """A view's evidence, with a section for each task or study. `notes` say what it leaves out.
 
-    Beside `where`, its keywords are fields of `Choice`.
+    It holds the text of items only with `items`. Beside that and `where`, its keywords are fields of `Choice`.
     """
 
-    def __init__(self, view: View, *, where: Where | None = None, later_outcomes: bool = False, **chosen: Any) -> None:
-        choice = Choice(where=tuple(clauses_of(where)), later_outcomes=later_outcomes, **chosen)
+    def __init__(
+        self,
+        view: View,
+        *,
+        where: Where | None = None,
+        later_outcomes: bool = False,
+        items: bool = False,
+        **chosen: Any,
+    ) -> None:
+        choice = Choice(where=tuple(clauses_of(where)), later_outcomes=later_outcomes, in_report=True, **chosen)
         columns = [name for type in view.types() for name in view.layout(type).columns]
         check_fields(conditions_of(where), list(dict.fromkeys(columns)), "this ledger")
         if choice.baseline and "prediction" not in view.types():
             raise BadUsage("--baseline: this ledger has no predictions")
+        if (items or choice.ref or choice.suite or choice.new_run or choice.ref_run) and "result" not in view.types():
+            raise BadUsage("--items, --ref, --suite, --run and --ref-run: this ledger has no benchmark results")
         self._view, self._choice = view, choice
-        self._sections, self.notes = _sections(view, choice)
+        pages = [page for page in EVIDENCE.values() if items or not page.private]
+        self._sections, self.notes = _sections(view, choice, pages)
 
     def html(self, title: str) -> str:
         """The whole report, with its receipt."""
@@ -64,18 +76,18 @@ class Report:
         return files
 
     def figures(self, *, charts_only: bool = False) -> dict[str, object]:
-        """What each panel says, by its section and title."""
+        """What each panel says, by its section and title. Anyone may ask what is stale, so no item's text is here."""
         return {
             " / ".join(filter(None, (f"{section.title} {section.subject}".strip(), panel.title))): _figures_in(panel)
             for section in self._sections
             for panel in section.panels
-            if panel.chart or not charts_only
+            if not section.is_private and (panel.chart or not charts_only)
         }
 
 
-def _sections(view: View, choice: Choice) -> tuple[list[_Section], list[str]]:
+def _sections(view: View, choice: Choice, pages: list[Page]) -> tuple[list[_Section], list[str]]:
     planned, notes = [], []
-    for page in EVIDENCE.values():
+    for page in pages:
         subjects = list(page.subjects(view, choice).items())
         planned += [(page, *subject) for subject in subjects[:_MOST_SUBJECTS]]
         if (left_out := len(subjects) - _MOST_SUBJECTS) > 0:
@@ -83,11 +95,25 @@ def _sections(view: View, choice: Choice) -> tuple[list[_Section], list[str]]:
     sections = []
     with progress("Drawing", len(planned)) as advance:
         for page, subject, chosen in planned:
-            panels = [panel for build in page.parts.values() for panel in build(view, chosen)]
-            shown = [panel for panel in panels if not panel.empty or panel.notes]
-            sections.append(_Section(page.title, text(subject), shown))
+            panels = _panels(view, page, chosen, is_asked_for=chosen.suite == choice.suite)
+            if not all(panel.empty for panel in panels):
+                shown = [panel for panel in panels if not panel.empty or panel.notes]
+                sections.append(_Section(page.title, text(subject), shown, page.private))
+            else:
+                # Why a section is absent is still worth saying.
+                notes += (note for panel in panels for note in panel.notes if note not in notes)
             advance(1)
     return sections, notes
+
+
+def _panels(view: View, page: Page, choice: Choice, *, is_asked_for: bool) -> list[Panel]:
+    """A suite that has no aggregate does not stop a report that never named it."""
+    try:
+        return [panel for build in page.parts.values() for panel in build(view, choice)]
+    except Refused as refusal:
+        if is_asked_for:
+            raise
+        return [Panel(title="This cannot be shown", error=str(refusal))]
 
 
 def _drawn(panel: Panel) -> str:

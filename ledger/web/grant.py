@@ -15,7 +15,7 @@ _ABOUT = (
 
 def as_granted(page: Page, access: Access, request: Request) -> Page:
     """The page itself, or without the grant, one whose parts say how to get it."""
-    if not getattr(page, "private", False):
+    if not page.private:
         return page
     try:
         access.check_artifact_reader(request)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from ledger.pages.charts.style import DOT, INK, Rows, Spec, chart, colours, keyed, layer, number, targets
+from ledger.tables import printable
 
-_WIDTH, _HEIGHT = 300, 190
+_WIDTH, _HEIGHT, _HEIGHT_ALONE = 300, 190, 280
 
 
-def curve_chart(rows: Rows, title: Sequence[str], models: Sequence[str], *, log: bool) -> Spec:
+def curve_chart(rows: Rows, models: Sequence[str], *, log: bool, in_sheet: bool) -> Spec:
     """Rows have `model`, `step`, `value`, `lower`, `upper` and `against_best`. A row with no value breaks the line."""
     x = number("step", "Step", axis={"tickCount": 5, "labelExpr": "format(datum.value, '~s')"})
     scale = {"type": "log", "nice": False} if log else {"zero": False}
@@ -15,14 +16,15 @@ def curve_chart(rows: Rows, title: Sequence[str], models: Sequence[str], *, log:
     def y(field: str) -> Spec:
         return number(field, "Log scale" if log else None, scale=scale | {"padding": 8})
 
-    legend = {"orient": "right", "columns": 1, "symbolType": "stroke", "symbolStrokeWidth": 3, "labelLimit": 420}
+    legend: Spec = {"symbolType": "stroke", "symbolStrokeWidth": 3}
+    legend |= {"orient": "right", "columns": 1, "labelLimit": 420} if in_sheet else {}
     colour = keyed("model", colours(models), legend=legend)
     line, span = {"x": x, "y": y("value"), "color": colour}, {"x": x, "y": y("lower"), "y2": {"field": "upper"}}
     valued = [row for row in rows if row["value"] is not None]
     best, tied = ([row for row in valued if row["against_best"] == name] for name in ("best", "tied"))
-    drawn = chart(
+    return chart(
         "Each model's score against the training step",
-        _HEIGHT,
+        _HEIGHT if in_sheet else _HEIGHT_ALONE,
         layer(rows, {"type": "area", "opacity": 0.12}, color=colour, **span),
         layer(valued, {"type": "rule", "opacity": 0.3}, color=colour, **span),
         layer(rows, {"type": "line", "strokeWidth": 1.5}, **line),
@@ -30,7 +32,17 @@ def curve_chart(rows: Rows, title: Sequence[str], models: Sequence[str], *, log:
         layer(tied, {"type": "point", "size": 34, "strokeWidth": 1, "opacity": 1}, **line),
         layer(best, DOT | {"shape": "diamond", "size": 120, "stroke": INK, "strokeWidth": 1}, **line),
     )
-    heading = {"text": title[0], "subtitle": list(title[1:]), "anchor": "start", "fontSize": 13, "limit": _WIDTH + 40}
+
+
+def titled(drawn: Spec, title: str, subtitle: str) -> Spec:
+    """A chart as it stands in a sheet."""
+    heading = {
+        "text": printable(title),
+        "subtitle": [printable(subtitle)],
+        "anchor": "start",
+        "fontSize": 13,
+        "limit": _WIDTH + 40,
+    }
     return drawn | {"width": _WIDTH, "title": heading | {"color": INK, "subtitleColor": INK}}
 
 
