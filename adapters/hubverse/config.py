@@ -18,6 +18,8 @@ from ..long_form import number_in
 TASKS, ADMIN, TARGET_DATA = "hub-config/tasks.json", "hub-config/admin.json", "hub-config/target-data.json"
 CONFIG_FILES = (ADMIN, TASKS, TARGET_DATA, "hub-config/model-metadata-schema.json")
 CONFIG_FORMAT = "hubverse-config"
+# No part of the standard, but where hubs name their locations.
+LOCATIONS, LOCATIONS_FORMAT = "auxiliary-data/locations.csv", "hubverse-locations"
 ORIGIN_DATES = ("origin_date", "reference_date", "forecast_date")
 TARGET_DATES = ("target_end_date", "target_date", "date")
 S = TypeVar("S")

@@ -9,7 +9,7 @@ from ledger.kit import File, collector_paused, digest_of, record_time
 
 from ..long_form import parsed
 from . import descriptions
-from .config import ADMIN, CONFIG_FILES, CONFIG_FORMAT, TASKS, parse_config, parse_tasks
+from .config import ADMIN, CONFIG_FILES, CONFIG_FORMAT, LOCATIONS, LOCATIONS_FORMAT, TASKS, parse_config, parse_tasks
 from .forecasts import prediction_fields, read_forecasts
 from .history import Revision
 from .hub import Hub
@@ -66,6 +66,11 @@ class FileImport:
             self._add_forecasts(step, revision, submission, path, content)
         elif path in CONFIG_FILES:
             self._add_setting(revision, path, content)
+        elif path == LOCATIONS:
+            with self._recorder.unit():
+                self._recorder.job.book.put_artifact(content)
+                names = Source(name=path, format=LOCATIONS_FORMAT, digest=digest, artifact=digest)
+                self._add(path, revision, lambda: [names], digest)
         else:
             model = descriptions.read_model(series.partition("/")[2], content)
             self._add(series, revision, lambda: [model], digest, file=(path, content), keep=False)

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ledger import Ledger, Refused, Unavailable
 from ledger.kit import Blobs, File, Line, clone_of, read_bytes, shortest
 
-from .config import ADMIN, Admin, parse_config
+from .config import ADMIN, LOCATIONS, Admin, parse_config
 from .layout import dataset_of
 
 SHALLOW = "-shallow"
@@ -88,8 +88,9 @@ def history_of(hub: Path, now: int) -> Iterator[History]:
     """Its files can be read inside the block."""
     admin = admin_of(hub)
     outputs = {_output_folder(admin): None}
-    fixed = ("hub-config/", "model-metadata/", "target-data/")
-    paths = sorted(path for folder in (*fixed, *outputs) for path in (hub / folder).rglob("*") if path.is_file())
+    fixed = ("hub-config/", "model-metadata/", "target-data/", LOCATIONS)
+    inside = (path for folder in (*fixed, *outputs) for path in (hub / folder).rglob("*"))
+    paths = sorted(filter(Path.is_file, (hub / LOCATIONS, *inside)))
     on_disk: dict[str, File | None] = {
         path.relative_to(hub).as_posix(): File(partial(read_bytes, path)) for path in paths
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ledger.kit import File
 
-from .config import CONFIG_FILES
+from .config import CONFIG_FILES, LOCATIONS
 from .history import History, Revision
 from .layout import FORECASTS, METADATA, submission_at
 from .model_renames import Move, model_moves
@@ -45,7 +45,7 @@ class Steps:
 
     def _series_at(self, path: str, at: int) -> str | None:
         name = PurePosixPath(path)
-        if path in CONFIG_FILES:
+        if path in (*CONFIG_FILES, LOCATIONS):
             return path
         if str(name.parent) == METADATA and name.suffix in (".yml", ".yaml"):
             return self._renamed(f"{METADATA}/{name.stem.strip()}", at)

@@ -39,7 +39,8 @@ def calibrations(view: View, choice: Choice) -> Iterator[Panel]:
         scored = max(row.n for row in by_level.values())
         rows.append([Cell(text(name)), *(Cell(share, numeric=True) for share in shares), cell(scored)])
     drawn = dict.fromkeys([*(name for name in names if name == choice.model), *names])
-    points = [_point(name, row, scope) for name in list(drawn)[:_MOST_LINES] for row in found.of[name].values()]
+    # In the order of their names, which gives them their colours in the chart of ranks.
+    points = [_point(name, row, scope) for name in sorted(list(drawn)[:_MOST_LINES]) for row in found.of[name].values()]
     kind = found.answer[0].kind
     headings = [f"{'To ' if kind == 'pit' else ''}{100 * level:g}%" for level in levels]
     yield Panel(

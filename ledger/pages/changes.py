@@ -92,12 +92,8 @@ def _change_rows(change: Change, steps: list[ChangeStep]) -> list[list[Cell]]:
     fact = Cell(text(describe_key(record)), to_lineage(record.id), reason and text(reason))
     rows = [[badged(change.change), fact, _what(change.old if change.new else None, record)]]
     for at, (event, old, new) in enumerate([] if is_single else steps, 1):
-        operation = event.operation if event.record else "void"
-        step = Cell(
-            f"{at}. {operation}",
-            to_lineage(event.id if event.record else event.revises),
-            event.reason and text(event.reason),
-        )
+        operation, id = (event.operation, event.id) if event.record else ("void", event.revises)
+        step = cell(": ".join(filter(None, (f"{at}. {operation}", event.reason))), to_lineage(id))
         rows.append([Cell(), step, _what(old, new) if new else Cell("withdrawn")])
     return rows
 

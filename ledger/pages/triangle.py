@@ -45,7 +45,7 @@ def _panels(view: View, scope: RankingScope, fields: dict[str, str], subject: st
     triangle = Panel(
         title="Reporting triangle",
         about=f"Each outcome of {text(subject)}, as it stood so many {unit}s on.",
-        table=Table(headings, [_case(row, where, telling, lags) for row in shown], layout="grid"),
+        table=Table(headings, [_case(row, where, telling, lags) for row in shown]),
         notes=first_of(len(shown), len(rows), "cases, the last: `ledger revisions` lists them all"),
     ).showing(found)
     summary = revisions(view, where=where, outcome_provider=scope.outcome_provider, summary=True)

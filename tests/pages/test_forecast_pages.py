@@ -111,8 +111,8 @@ def test_each_step_of_a_net_change_has_its_own_reason(book):
     start = str(book.view().receipt.position)
     book.correct("o2", id="o3", value=51, **dated(12))
     _, listed = panels(changes, "facts", book.view(), start="2026-01-10")
-    steps = [(row[1].detail, row[2].text) for row in listed.table.rows]
-    assert steps == [("in 2 steps", "value 1 → 51"), ("on the 11th", "value 1 → 50"), ("on the 12th", "value 50 → 51")]
+    steps = [(row[1].detail or row[1].text, row[2].text) for row in listed.table.rows]
+    assert steps == [("in 2 steps", "value 1 → 51"), ("1. correct: on the 11th", "value 1 → 50"), ("2. correct: on the 12th", "value 50 → 51")]
     for id in ("o3", "o2"):
         book.retract(id, void=True, reason=f"{id} was a slip")
     _, listed = panels(changes, "facts", book.view(), start=start)

@@ -71,6 +71,7 @@ def test_charts_export_as_svg_files(demo_db, tmp_path):
         "rank-over-time",
         "forecast-against-outcome",
         "revisions",
+        "calibration",
     ]
     assert {"rising", "falling", "baseline"} <= set(ElementTree.parse(files[0]).getroot().itertext())
     assert "nothing to draw" in run("export", demo_db, "svg", tmp_path / "no", "--as-of", "2001-01-01", status=3).output
