@@ -149,9 +149,8 @@ def _revised(report: StudyReport) -> Iterator[Panel]:
 def _prediction(report: StudyReport) -> Iterator[Panel]:
     if stated := report.prediction:
         figures = {
-            "Status": badged(stated.status),
+            "Status": badged(stated.status, detail=f"review date {when(stated.review_date)}"),
             "Confidence": Cell(f"{stated.confidence_percent:g}%"),
-            "Review date": Cell(when(stated.review_date)),
             "Brier score": cell(stated.brier_score),
         }
         notes = [f"It is {stated.status}: {stated.explanation}."]

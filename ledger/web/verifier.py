@@ -38,6 +38,8 @@ class Verifier:
         status = Badge("failed", "bad") if not found.ok else Badge("verified", "good")
         if found.ok and not is_fresh:
             status = Badge("changed since", "warn")
-        figures = {"Status": Cell(badges=[status]), "Events": cell(found.position), "Artifacts": cell(found.artifacts)}
+        figures = {"Status": Cell(badges=[status]), "Events": cell(found.position)}
+        if found.ok:
+            figures["Artifacts"] = cell(found.artifacts)
         error, about = "\n".join(found.problems[:10]) or None, f"{about} Checked at {when(time)} UTC."
         yield panel(about=about, figures=figures, error=error, notes=[found.limit]).showing(found)

@@ -1,6 +1,5 @@
 // Drawing the server's Vega-Lite specifications, and saving them as SVG.
 
-const PIXELS_PER_LETTER = 6.6;
 const SAVED_WIDTH = 1010;
 const views = new Map();
 const script = document.getElementById("vega");
@@ -12,21 +11,15 @@ const library = new Promise((resolve, reject) => {
   addEventListener("load", fail);
 });
 
-/** The legend has as many columns as fit its longest name whole. */
-function sized(figure, width) {
-  const spec = JSON.parse(figure.dataset.spec);
-  const names = (spec.layer ?? [spec]).flatMap((layer) => layer.encoding?.color?.scale?.domain ?? []);
-  const column = 50 + PIXELS_PER_LETTER * Math.max(12, ...names.map((name) => String(name).length));
-  const columns = Math.max(1, Math.floor((width - 40) / column));
-  Object.assign(spec.config.legend, { columns, labelLimit: width - 70 });
-  return { ...spec, width };
-}
+const sized = (figure, width) => ({ ...JSON.parse(figure.dataset.spec), width });
 
 async function embed(canvas, spec) {
   await library;
   // `ast` interprets expressions, so that the page's policy can forbid eval.
   const options = { actions: false, renderer: "svg", ast: true, defaultStyle: false, mode: "vega-lite" };
-  return (await vegaEmbed(canvas, spec, { ...options, tooltip: { disableDefaultStyle: true } })).view;
+  const { view } = await vegaEmbed(canvas, spec, { ...options, tooltip: { disableDefaultStyle: true } });
+  // A legend's rows follow from the width that the first layout leaves, so only a second makes room for them all.
+  return view.resize().runAsync();
 }
 
 async function drawOne(figure, follow) {
@@ -77,7 +70,7 @@ export async function saveChart(button) {
   const view = await embed(document.createElement("div"), { ...spec, title });
   const href = URL.createObjectURL(new Blob([await view.toSVG()], { type: "image/svg+xml" }));
   view.finalize();
-  const name = [button.dataset.save, document.querySelector(".panels > data[value]:not([value=''])")?.value, ...texts(".slider output")];
+  const name = [button.dataset.save, document.querySelector(".panels > data[value]:not([value=''])")?.value, ...new Set(texts(".slider output"))];
   const download = `${name.filter(Boolean).join(" ").replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 150)}.svg`;
   Object.assign(document.createElement("a"), { href, download }).click();
   URL.revokeObjectURL(href);

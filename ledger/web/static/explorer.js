@@ -79,6 +79,16 @@ function replaceKeepingPlace(old, fresh) {
   keepDrawings(old, fresh);
   old.replaceChildren(...fresh.childNodes);
   document.getElementById(focused)?.focus({ preventScroll: true });
+  hideRepeatedErrors();
+}
+
+/** One wrong choice fails every part in the same way. A repeat stays only for its menus. */
+function hideRepeatedErrors() {
+  const seen = new Set();
+  for (const error of all(".panel > .error")) {
+    error.parentNode.hidden = seen.has(error.textContent) && !$("select", error.parentNode);
+    seen.add(error.textContent);
+  }
 }
 
 function show(page, isAnother, isLast) {
@@ -221,5 +231,6 @@ $("#theme").addEventListener("click", () => {
 whenGranted(() => go(new URL(wanted), null));
 addEventListener("popstate", () => go(new URL(location), null));
 addEventListener("resize", () => requestAnimationFrame(() => drawCharts(follow)));
+hideRepeatedErrors();
 loadSlowParts();
 drawCharts(follow);
