@@ -98,6 +98,8 @@ def _forest(metric: str, judged: Iterable[_Judged], catalogue: Catalogue, choice
         review = "stale" if row.get("stale") else row["review"] if one.id else "not recorded"
         name = cell(f"{models} · {asked}", to_lineage(one.id))
         items = items_of(one, catalogue, choice)
+        if items.link and (row.get("stale") or one.subset != "full"):
+            items = replace(items, detail="the link lists all that pair now")
         verdict = badged(row["verdict"]), badged(review, detail=row["reviewer"] and text(row["reviewer"]))
         table.append([name, difference_of(row), holm_of(row), finding_of(row), *verdict, items])
         tip = f"{name.text}\n{text(one.delta)} ({difference_of(row).detail})\n{holm_of(row).text}, {review}"

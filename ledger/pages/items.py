@@ -145,7 +145,7 @@ def _names(one: Item) -> list[str]:
     """Of each side. Two runs of one model go by the runs' names too."""
     sides = [(one.model, one.run)] + ([(one.model_ref, one.run_ref)] if one.model_ref else [])
     is_same = one.model == one.model_ref
-    return [text(", ".join(filter(None, (model, is_same and run, one.setup)))) for model, run in sides]
+    return [text(", ".join(filter(None, (model, run if is_same else None, one.setup)))) for model, run in sides]
 
 
 def _subjects(view: View, choice: Choice) -> dict[str, Choice]:

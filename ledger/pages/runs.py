@@ -28,15 +28,16 @@ def _names(view: View, choice: Choice) -> list[str]:
 
 
 def _controls(view: View, choice: Choice) -> list[Control]:
-    if "result" not in view.types():
-        return []
+    return [suite_menu(view, choice), search_box(choice)] if "result" in view.types() else []
+
+
+def _menus(view: View, choice: Choice) -> list[Control]:
+    """They are the slow panel's own, since finding the runs reads every result."""
     names = {name: name for name in (*_names(view, choice), choice.new_run, choice.ref_run) if name}
     return [
         picked("new_run", "Run", choice.new_run, {"": "The latest"} | names),
         picked("ref_run", "Against", choice.ref_run, {"": "The previous one"} | names),
         Control("margin", "Margin", None if choice.margin is None else f"{choice.margin:g}"),
-        suite_menu(view, choice),
-        search_box(choice),
     ]
 
 
@@ -70,6 +71,7 @@ def _gate(view: View, choice: Choice) -> Iterator[Panel]:
     yield Panel(
         title=_TITLE,
         about="As `ledger compare --fail-if-worse` judges it. What stops the gate comes first.",
+        controls=_menus(view, choice),
         figures=figures,
         table=Table(columns, rows, "listing") if rows else None,
         notes=[*tests.notes, *first_of(len(rows), len(tests), "rows")],
@@ -115,7 +117,7 @@ def _subjects(view: View, choice: Choice) -> dict[str, Choice]:
     """Unasked, a report sets runs against each other only where the latest one's model has run before."""
     if choice.new_run or choice.ref_run:
         return {"": choice}
-    listed = _runs(view, choice.where) if has_results(view, choice) else ()
+    listed = list(_runs(view, choice.where)) if has_results(view, choice) else []
     earlier = {one.model for one in listed if one.run != listed[-1].run}
     return {"": choice} if listed and listed[-1].model in earlier else {}
 
@@ -123,7 +125,7 @@ def _subjects(view: View, choice: Choice) -> dict[str, Choice]:
 PAGE = Page(
     title="Runs",
     parts={"gate": _gate, "runs": _listed},
-    slow={"gate": "whole"},
+    slow={"gate": "whole", "runs": "whole"},
     controls=_controls,
     subjects=_subjects,
     filters=True,
