@@ -41,6 +41,24 @@ def test_a_contrast_leads_to_its_items_for_a_reader_with_the_grant(page, db, tmp
         assert SECRET not in page.content()
 
 
+def test_on_a_shared_server_the_browsers_password_opens_no_items(browser, db, tmp_path, tokens):
+    write_answers(db, tmp_path)
+    token = issue_token(tokens, "reader", artifacts=True)
+    remembered = {"username": "any", "password": token}
+    with (
+        serving(db, tokens=tokens, names=("evals.example",)) as url,
+        browser.new_context(http_credentials=remembered) as context,
+    ):
+        page = context.new_page()
+        page.goto(f"{url}/items?model=new")
+        for typed in ("mistyped", token):
+            expect(page.get_by_label("Token")).to_have_value("", **SOON)
+            assert SECRET not in page.content()
+            page.get_by_label("Token").fill(typed)
+            page.keyboard.press("Enter")
+        expect(page.locator(".passages")).to_contain_text(SECRET, **SOON)
+
+
 def test_search_suites_runs_and_curves_fit_a_phone_and_a_printed_report_keeps_its_tables(page, db, tmp_path):
     with Ledger(db) as book:
         for name, step, right in (("monday", 100, 30), ("tuesday", 200, 10)):

@@ -1,7 +1,7 @@
 // The URL is the whole state. A control changes the URL, and the server's page for it takes the place of this one.
 
 import { drawCharts, keepDrawings, saveChart } from "./charts.js";
-import { asHolder, forgetIfRefused, whenGranted } from "./grant.js";
+import { fetchAsHolder, whenGranted } from "./grant.js";
 
 const VIEW = ["as_of", "known_at", "trust", "zone"];
 // A choice that means nothing once another has changed.
@@ -24,8 +24,7 @@ let isPressed = false;
 const subject = (url) => [url.pathname, url.searchParams.get("id"), url.searchParams.get("offset")].join();
 
 async function fetchPage(url) {
-  const response = await fetch(url, url.searchParams.has("part") ? asHolder() : {});
-  forgetIfRefused(response);
+  const response = await (url.searchParams.has("part") ? fetchAsHolder(url, report) : fetch(url));
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 

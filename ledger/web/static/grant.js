@@ -3,14 +3,14 @@
 
 let token = "";
 
-/** What `fetch` needs for a part of a page. */
-export function asHolder() {
-  return token ? { headers: { authorization: `Bearer ${token}` }, cache: "no-store" } : {};
-}
-
-/** A token that the server does not know would keep the reader out of every other part too. */
-export function forgetIfRefused(response) {
-  if (response.status === 401) token = "";
+/** A token that the server does not know would keep the reader out of every other part too, so it is dropped. */
+export async function fetchAsHolder(url, report) {
+  if (!token) return fetch(url);
+  const response = await fetch(url, { headers: { authorization: `Bearer ${token}` }, cache: "no-store" });
+  if (response.status !== 401) return response;
+  token = "";
+  report("The server does not know this token. It may have been revoked.");
+  return fetch(url);
 }
 
 export function whenGranted(then) {
