@@ -145,8 +145,8 @@ def check_proof(
     # The proof has tied each checkpoint that is held to its own, so their tokens count too.
     stamps = timestamps_of([proof.checkpoint, *(each for _, each in held)], trusted)
     notes, claimed = list(map(str, stamps)), str((checked.event or {}).get("recorded_at"))
-    if stamps and is_time(claimed) and (doubt := stamps[0].doubt(claimed)):
-        notes.append(f"For this event, {doubt}.")
+    if stamps and is_time(claimed) and (gap := stamps[0].against(claimed)):
+        notes.append(f"For this event, {gap}.")
     elif not stamps and checked.event:
         notes.append("Its `recorded_at` is the owner's clock.")
     notes += witnessed_notes(cosigners, checked.size, checked.size)

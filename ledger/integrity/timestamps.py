@@ -44,15 +44,18 @@ class Timestamp(Struct, frozen=True):
             return f"Verified: {claim}, by the timestamp of {self.authority}."
         return f"A timestamp claims that {claim}. It is not checked: that takes --tsa-cert."
 
-    def doubt(self, recorded_at: str) -> str | None:
-        """What stands against the owner's time for one of its events, if the two clocks are more than a day apart."""
+    def against(self, recorded_at: str) -> str | None:
+        """What follows for the owner's time of one of its events, if the two clocks are more than a day apart.
+
+        It fails no check: an old event that was stamped late looks just like one that was backdated.
+        """
         gap = record_time(self.existed_by) - record_time(recorded_at)
         if abs(gap) <= DAY:
             return None
         claim = f"the owner's clock says {recorded_at}, {counted(abs(gap) // DAY, 'day')}"
         if gap < 0:
-            return f"{claim} after the timestamp, so that clock was wrong"
-        return f"{claim} before the timestamp, and nothing shows that it existed before {self.existed_by}"
+            return f"{claim} after the timestamp. That clock ran fast, so go by the timestamp"
+        return f"{claim} before the timestamp. It was stamped late or backdated, so count it from {self.existed_by}"
 
 
 def certificate_files(given: Certificates) -> list[Path]:
@@ -147,7 +150,7 @@ def time_notes(found: Sequence[Timestamp], time_of: Callable[[int], str]) -> Ite
     for each in found:
         yield str(each)
         for position in (covered + 1, each.size):
-            if doubt := each.doubt(time_of(position)):
-                yield f"For event {position}, {doubt}."
+            if gap := each.against(time_of(position)):
+                yield f"For event {position}, {gap}."
                 break
         covered = each.size

@@ -11,7 +11,7 @@ from ledger.benchmarks import Cell, Claim, Result, Suite, Tested, aggregate_of, 
 from ledger.errors import Refused
 from ledger.records import Event
 from ledger.studies.evaluation_choice import Choice, Chooser, Order, Slot, by_arrival
-from ledger.studies.evaluation_evidence import Arrivals, Moment, Shelf
+from ledger.studies.evaluation_evidence import Arrivals, Moment
 from ledger.studies.evaluation_plan import Comparison, EvaluationPlan, parse_evaluation_plan
 from ledger.studies.evaluation_runs import Entry, Naming, entries_of
 from ledger.studies.evidence import Stored, StudyEvidence
@@ -44,21 +44,21 @@ class Test(Struct, frozen=True):
 
 
 class Evaluation:
-    """`versions` are those of the study up to the one that is judged, and any void ones after it."""
+    """Under the current plan."""
 
-    def __init__(self, versions: Sequence[Stored[Study]], arrivals: Arrivals, shelf: Shelf) -> None:
-        self.arrivals, self.shelf = arrivals, shelf
-        self.version = next(each for each in reversed(versions) if not each.void)
+    def __init__(self, evidence: StudyEvidence) -> None:
+        versions, arrivals = evidence.versions, evidence.arrivals
+        self.arrivals, self.shelf, self.outside_time = arrivals, evidence.shelf, evidence.outside_time
+        self.version = evidence.current
         self.plan = parse_evaluation_plan(self.version.record.plan or {})
         self.since = _fixed_since(versions, self.plan, arrivals)
         self.entries, self.naming = entries_of(arrivals, self.since), Naming(arrivals)
 
     @classmethod
     def of(cls, evidence: StudyEvidence, run: int | None = None) -> "Evaluation":
-        """Under the current plan."""
         if run is not None:
             raise Refused(f"the plan of {evidence.current.record.study} says which runs count, so it takes no --run")
-        return cls(evidence.versions, evidence.arrivals, evidence.shelf)
+        return cls(evidence)
 
     def chosen(self, order: Order) -> list[Choice]:
         return list(Chooser(self.plan, self.since, self.entries, self.naming, order).choices())
@@ -94,11 +94,17 @@ class Evaluation:
     def prior(self) -> list[Entry]:
         return [entry for entry in self.relevant if entry.why_prior(self.since)]
 
+    @property
+    def is_exploratory(self) -> bool:
+        return bool(self.prior or (self.outside_time and self.outside_time.status == "failed"))
+
     @cached_property
     def tests(self) -> list[Test]:
         """None passes in an exploratory plan."""
         tests = self.tested(self.choices, lambda entry: entry.event)
-        return [replace(one, status="undetermined") if self.prior and one.status == "passed" else one for one in tests]
+        if not self.is_exploratory:
+            return tests
+        return [replace(one, status="undetermined") if one.status == "passed" else one for one in tests]
 
     def tested(self, choices: Sequence[Choice], version: Callable[[Entry], Event[Result]]) -> list[Test]:
         """The tests of these runs, each in the given version. All of the plan's are one family."""

@@ -8,11 +8,10 @@ from ledger.errors import counted, listing
 from ledger.studies.evaluation import Evaluation, Test, outcome_of
 from ledger.studies.evaluation_choice import by_own_time
 from ledger.studies.evidence import StudyEvidence
-from ledger.studies.gates import Decision, Gate, reviewed_gate
+from ledger.studies.gates import CAME_FIRST, Decision, Gate, is_exploratory, outside_time_gates, reviewed_gate
 from ledger.studies.measures import Verdict
 from ledger.studies.review_questions import review_aspect
 
-_FIRST = "the plan came before its results"
 _STANDS = "the verdict outlasts changes to the results"
 _ORDER = "the verdict holds with the runs in their own order"
 _NAMES = "no result was picked by renaming it"
@@ -21,7 +20,8 @@ _NAMES = "no result was picked by renaming it"
 def evaluation_gates(evaluation: Evaluation, evidence: StudyEvidence) -> list[Gate]:
     tests = grouped(evaluation.tests, attrgetter("hypothesis"))
     gates = [_hypothesis(evaluation, one.words, tests[at]) for at, one in enumerate(evaluation.plan.hypotheses, 1)]
-    gates += [_came_first(evaluation), *(() if evaluation.prior else _checks(evaluation))]
+    gates += [_came_first(evaluation), *outside_time_gates(evaluation.outside_time)]
+    gates += () if evaluation.is_exploratory else _checks(evaluation)
     last = max((entry.event.position for entry in evaluation.counted), default=None)
     is_complete = all(slot.counted for slot in evaluation.slots)
     for number, statement in enumerate(evaluation.plan.reviews, 1):
@@ -31,7 +31,7 @@ def evaluation_gates(evaluation: Evaluation, evidence: StudyEvidence) -> list[Ga
 
 def evaluation_decision(gates: Sequence[Gate]) -> Decision:
     """A check can keep a claim from being confirmed, but never lifts a failure."""
-    if any(gate.rule == _FIRST and gate.kind == "check" and gate.status == "failed" for gate in gates):
+    if is_exploratory(gates):
         return "exploratory"
     if any(gate.kind == "hypothesis" and gate.status == "undetermined" for gate in gates):
         return "undetermined"
@@ -44,7 +44,7 @@ def _hypothesis(evaluation: Evaluation, words: str, tests: list[Test]) -> Gate:
     outcome, held = outcome_of(tests), [test for test in tests if test.status == "passed"]
     status: Verdict = "passed" if outcome == "confirmed" else "failed" if outcome == "not-confirmed" else "undetermined"
     told = [_in_words(test) for test in [test for test in tests if test not in held] or held]
-    explanation = "exploratory: " * bool(evaluation.prior) + listing(told, 3, "; ")
+    explanation = "exploratory: " * evaluation.is_exploratory + listing(told, 3, "; ")
     if any(test.p_holm is not None for test in tests):
         explanation += f"; alpha is {evaluation.plan.alpha:g}"
     return Gate("hypothesis", words, status, explanation, None, evaluation.plan.alpha, len(held), len(tests))
@@ -58,8 +58,10 @@ def _in_words(test: Test) -> str:
 
 def _came_first(evaluation: Evaluation) -> Gate:
     if prior := [f"{entry.result.label}: {entry.why_prior(evaluation.since)}" for entry in evaluation.prior]:
-        return Gate("check", _FIRST, "failed", listing(list(dict.fromkeys(prior)), 3, "; "), count=len(prior))
-    return Gate("check", _FIRST, "passed", "no result of a planned model and task is older", count=0)
+        return Gate("check", CAME_FIRST, "failed", listing(list(dict.fromkeys(prior)), 3, "; "), count=len(prior))
+    return Gate(
+        "check", CAME_FIRST, "passed", "by the owner's clock, no planned model and task has an older result", count=0
+    )
 
 
 def _checks(evaluation: Evaluation) -> Iterator[Gate]:

@@ -66,6 +66,14 @@ def cautions(evaluation: Evaluation) -> Iterator[str]:
     arrivals = evaluation.arrivals
     if evaluation.prior:
         yield "Results existed before this plan, so it is exploratory and can confirm nothing."
+    kinds = {entry.result.kind for entry in evaluation.relevant}
+    if kinds == {"synthetic"} and not evaluation.plan.synthetic:
+        yield (
+            "The results are synthetic, as a mock model's are, and this plan counts only measurements. For a trial, "
+            "add `synthetic: true` to the plan, register it in a new ledger, and then run the models again."
+        )
+    elif any(entry.first.position > evaluation.since.position for entry in evaluation.prior):
+        yield "A log that is older than the plan cannot confirm it: register first, in a new ledger, and then run."
     rows = run_rows(evaluation)
     if others := sum(not row.counts for row in rows):
         yield f"Results of the planned models and tasks that do not count: {others:,} of {len(rows):,}. See the runs."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from msgspec import Struct, field, structs
 
@@ -50,6 +50,13 @@ class Stored(Struct, Generic[R], frozen=True, omit_defaults=True, gc=False):
         return moment == END_OF_TIME or record_time(self.recorded_at) <= moment
 
 
+class OutsideTime(Struct, frozen=True):
+    """Whether a timestamp that the reader verified came before every result. It is undetermined if there is none."""
+
+    status: Literal["passed", "failed", "undetermined"]
+    explanation: str
+
+
 class StudyEvidence(Struct, kw_only=True):
     """Each list is in order of arrival, which for a study is the only order."""
 
@@ -61,14 +68,11 @@ class StudyEvidence(Struct, kw_only=True):
     signed_in: SignedIn = SignedIn()
     # Of its versions, each ending in a checkpoint that an outside party timestamped or witnessed.
     proofs: list[InclusionProof] = []
+    # Only for a reader who gave an authority's certificate, and so asked for a verdict on that clock.
+    outside_time: OutsideTime | None = None
     # An evaluation has these in the place of manifests, results and ratings.
     arrivals: Arrivals = field(default_factory=Arrivals)
     shelf: Shelf = field(default_factory=lambda: Shelf(lambda _: None))
-
-    @property
-    def is_evaluation(self) -> bool:
-        return self.current.record.is_evaluation
-
     # The originals and manifests' artifacts that were erased or no longer match their digests.
     lost_texts: list[str] = []
     # For each original, the invariants of which it has any.
@@ -77,6 +81,10 @@ class StudyEvidence(Struct, kw_only=True):
     published_until: int = 0
     # Which of the review dates that the study has named have come.
     dates_passed: list[str] = []
+
+    @property
+    def is_evaluation(self) -> bool:
+        return self.current.record.is_evaluation
 
     @property
     def current(self) -> Stored[Study]:

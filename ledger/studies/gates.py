@@ -2,13 +2,13 @@
 
 import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct, structs
 
 from ledger.studies.checks import CHECKS
-from ledger.studies.evidence import StudyEvidence
+from ledger.studies.evidence import OutsideTime, StudyEvidence
 from ledger.studies.figures import SchemeFigures
 from ledger.studies.measures import COLLAPSES, Tally, Verdict, eligible_rewrites, false_positives, originals_lost, tally
 from ledger.studies.review_questions import kill_aspect
@@ -18,6 +18,8 @@ from ledger.studies.trials import Trials
 
 GateKind = Literal["graduation", "kill", "hypothesis", "review", "check"]
 Decision = Literal["graduated", "not-graduated", "killed", "confirmed", "not-confirmed", "exploratory", "undetermined"]
+CAME_FIRST = "the plan came before its results"
+_STAMPED_FIRST = "the plan came before its results, by a verified timestamp"
 _SEPARATE = "generation and evaluation corpora are separate"
 # A kill condition that measures the same thing stands for the term.
 _AS_KILL_RULE = {"originals": "original-lost", "failures": "unavailable-labelled-clear"}
@@ -54,7 +56,16 @@ def gates_of(trials: Trials) -> list[Gate]:
     gates += _entry_requirements(trials)
     if gap := trials.evidence.runs_left_out():
         gates.append(Gate("check", "every run is on record", "failed", gap))
-    return gates
+    return gates + outside_time_gates(trials.evidence.outside_time)
+
+
+def outside_time_gates(found: OutsideTime | None) -> list[Gate]:
+    return [Gate("check", _STAMPED_FIRST, found.status, found.explanation)] if found else []
+
+
+def is_exploratory(gates: Sequence[Gate]) -> bool:
+    failed = {gate.rule for gate in gates if gate.kind == "check" and gate.status == "failed"}
+    return bool(failed & {CAME_FIRST, _STAMPED_FIRST})
 
 
 def decision_of(gates: list[Gate]) -> Decision:
@@ -62,6 +73,8 @@ def decision_of(gates: list[Gate]) -> Decision:
     failed = {gate.kind for gate in gates if gate.status == "failed"}
     if "kill" in failed or "graduation" in failed:
         return "killed" if "kill" in failed else "not-graduated"
+    if is_exploratory(gates):
+        return "exploratory"
     all_passed = all(gate.status == "passed" for gate in gates)
     has_threshold = any(gate.kind == "graduation" for gate in gates)
     return "graduated" if has_threshold and all_passed else "undetermined"

@@ -6,13 +6,13 @@ A token bounds the plan's time from above. So the plan is known to precede only 
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.errors import CheckFailed, Refused, counted
 from ledger.integrity import Certificates, InclusionProof, Timestamp, parse_proof, timestamps_of, trusted_certificates
 from ledger.records import END_OF_TIME, SKEW_ALLOWANCE, decode_event, record_time, shortest
 from ledger.studies.evaluation import Evaluation
-from ledger.studies.evidence import Stored, StudyEvidence
+from ledger.studies.evidence import OutsideTime, Stored, StudyEvidence
 from ledger.studies.records import Study
 
 Clock = Literal["owner", "verified"]
@@ -34,6 +34,10 @@ class Registration(Struct, frozen=True):
     doubts: list[str]
     # How many versions came after the one that was timestamped.
     later_versions: int = 0
+    # How far the owner's clock is from the timestamp, if by more than a day.
+    gap: str | None = None
+    # The reader gave a certificate.
+    checked: bool = False
 
     @property
     def clock(self) -> Clock:
@@ -54,33 +58,47 @@ class Registration(Struct, frozen=True):
             )
         if stamp and self.later_versions:
             said.append(f"That is the plan before its last {counted(self.later_versions, 'amendment')}.")
-        return [*said, *(f"NOT preregistered by outside time: {doubt}." for doubt in self.doubts)]
+        if self.gap:
+            said.append(f"For the plan, {self.gap}.")
+        lead = "NOT preregistered by outside time" if self.checked else "Only the owner's clock puts the plan first"
+        return [*said, *(f"{lead}: {doubt}." for doubt in self.doubts)]
 
 
 def registration_of(evidence: StudyEvidence, tsa_cert: Certificates = None) -> Registration:
     """Of the plan that is judged, or for a protocol of trials, of the plan as it stood at its first result."""
-    trusted, recorded_at = trusted_certificates(tsa_cert), evidence.versions[0].recorded_at
+    trusted = trusted_certificates(tsa_cert)
+    unstamped = Registration(evidence.versions[0].recorded_at, None, [], checked=bool(trusted))
     if not trusted and not evidence.proofs:
-        return Registration(recorded_at, None, [])
+        return unstamped
     since, results = _plan_and_results(evidence)
-    stamps: list[Timestamp] = []
-    doubts: list[str] = []
-    was_stamped = False
-    for version in (version for version in evidence.versions if version.position <= since):
-        checkpoints = (proof.checkpoint for proof in evidence.proofs if proof.position == version.position)
-        try:
-            stamps = timestamps_of(checkpoints, trusted)
-        except CheckFailed as error:
-            return Registration(recorded_at, None, [*doubts, f"for version {version.record.id}, {error}"])
-        was_stamped |= bool(stamps)
-        if stamps and (doubt := stamps[0].doubt(version.recorded_at)):
-            doubts.append(f"for version {version.record.id}, {doubt}")
-    stamp = next((each for each in stamps if each.size >= since), None)
-    if stamp:
-        doubts += _earlier_results(stamp, results)
-    elif was_stamped or trusted:
-        doubts.append(f"the plan was changed at event {since}, after its timestamp")
-    return Registration(recorded_at, stamp, doubts, sum(version.position > since for version in evidence.versions))
+    *_, version = (each for each in evidence.versions if each.position <= since)
+    checkpoints = (proof.checkpoint for proof in evidence.proofs if proof.position == version.position)
+    try:
+        stamp = next((each for each in timestamps_of(checkpoints, trusted) if each.size >= since), None)
+    except CheckFailed as error:
+        return structs.replace(unstamped, doubts=[f"for version {version.record.id}, {error}"])
+    if stamp is None:
+        was_stamped = trusted or timestamps_of((proof.checkpoint for proof in evidence.proofs), ())
+        doubts = [f"the plan was changed at event {since}, after its timestamp"] if was_stamped else []
+        return structs.replace(unstamped, doubts=doubts)
+    return structs.replace(
+        unstamped,
+        timestamp=stamp,
+        doubts=list(_earlier_results(stamp, results)),
+        later_versions=sum(each.position > since for each in evidence.versions),
+        gap=stamp.against(version.recorded_at),
+    )
+
+
+def on_outside_time(evidence: StudyEvidence, registration: Registration) -> StudyEvidence:
+    """With a certificate, the plan counts from its timestamp. A token that nobody checked moves no verdict."""
+    if not registration.checked:
+        return evidence
+    if not registration.doubts:
+        found = OutsideTime("passed", f"it existed by {registration.time}, and no result is older")
+    else:
+        found = OutsideTime("failed" if registration.timestamp else "undetermined", "; ".join(registration.doubts))
+    return structs.replace(evidence, outside_time=found)
 
 
 def _plan_and_results(evidence: StudyEvidence) -> tuple[int, list[_Seen]]:

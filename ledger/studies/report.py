@@ -19,9 +19,9 @@ from ledger.studies.evidence import Stored, StudyEvidence, gather, review_dates,
 from ledger.studies.figures import Figure, SchemeFigures, caveats
 from ledger.studies.gates import Decision, Gate, decision_of, gates_of
 from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
-from ledger.studies.options import StudyOptions, TimedOptions
+from ledger.studies.options import TimedOptions
 from ledger.studies.records import Manifest
-from ledger.studies.registration import Clock, Registration, registration_of
+from ledger.studies.registration import Clock, Registration, on_outside_time, registration_of
 from ledger.studies.reviewers import ReviewRow, Reviews
 from ledger.studies.status import Status, evaluation_progress, evaluation_status, progress_by, status_of
 from ledger.studies.trials import Trials
@@ -126,10 +126,12 @@ def study_report(view: View, options: TimedOptions) -> StudyReport:
     return structs.replace(report, receipt=view.receipt, **shown)
 
 
-@takes(StudyOptions)
-def study_gates(view: View, options: StudyOptions) -> Answer[Gate]:
+@takes(TimedOptions)
+def study_gates(view: View, options: TimedOptions) -> Answer[Gate]:
     """Each graduation threshold, kill condition and check, with the figures behind it."""
     evidence = gather(view, options.study, check_texts=True)
+    if options.tsa_cert:
+        evidence = on_outside_time(evidence, registration_of(evidence, options.tsa_cert))
     if evidence.is_evaluation:
         gates = evaluation_gates(Evaluation.of(evidence, options.run), evidence)
     else:
@@ -140,7 +142,11 @@ def study_gates(view: View, options: StudyOptions) -> Answer[Gate]:
 
 @collector_paused()
 def report_of(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates = None) -> StudyReport:
-    return (_evaluation_report if evidence.is_evaluation else _trials_report)(evidence, run, tsa_cert)
+    registration = registration_of(evidence, tsa_cert)
+    evidence = on_outside_time(evidence, registration)
+    if evidence.is_evaluation:
+        return _evaluation_report(evidence, run, registration, tsa_cert)
+    return _trials_report(evidence, run, registration)
 
 
 def _of_any_study(evidence: StudyEvidence, registration: Registration) -> dict[str, Any]:
@@ -158,14 +164,18 @@ def _of_any_study(evidence: StudyEvidence, registration: Registration) -> dict[s
     }
 
 
-def _evaluation_report(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates) -> StudyReport:
+def _evaluation_report(
+    evidence: StudyEvidence, run: int | None, registration: Registration, tsa_cert: Certificates
+) -> StudyReport:
     evaluation = Evaluation.of(evidence, run)
     gates, before = evaluation_gates(evaluation, evidence), None
     if (frozen := evidence.frozen()) is not evidence.current and evidence.arrivals.results:
-        then = [*evidence.versions[: evidence.versions.index(frozen)], structs.replace(frozen, void=False)]
-        before = evaluation_decision(evaluation_gates(Evaluation(then, evidence.arrivals, evidence.shelf), evidence))
+        versions = [*evidence.versions[: evidence.versions.index(frozen)], structs.replace(frozen, void=False)]
+        then = structs.replace(evidence, versions=versions)
+        then = on_outside_time(then, registration_of(then, tsa_cert))
+        before = evaluation_decision(evaluation_gates(Evaluation(then), evidence))
     return StudyReport(
-        **_of_any_study(evidence, registration_of(evidence, tsa_cert)),
+        **_of_any_study(evidence, registration),
         kind="evaluation",
         status=evaluation_status(evaluation),
         verdict=evaluation_decision(gates),
@@ -191,11 +201,11 @@ def _revised_results(evaluation: Evaluation, evidence: StudyEvidence) -> Iterato
             yield _change(evidence, stored, f"{entry.result.label}: {cell_text(entry.result.value) or 'none'} → {now}")
 
 
-def _trials_report(evidence: StudyEvidence, run: int | None, tsa_cert: Certificates) -> StudyReport:
+def _trials_report(evidence: StudyEvidence, run: int | None, registration: Registration) -> StudyReport:
     trials = Trials.of(evidence, run)
     design, manifest, gates = trials.design, evidence.manifest(trials.run), gates_of(trials)
     report = StudyReport(
-        **_of_any_study(evidence, registration_of(evidence, tsa_cert)),
+        **_of_any_study(evidence, registration),
         status=status_of(trials),
         verdict=decision_of(gates),
         verdict_before_amendments=_verdict_before_amendments(trials),

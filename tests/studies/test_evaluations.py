@@ -330,3 +330,10 @@ def test_yaml_and_json_say_the_same(book, tmp_path):
     assert register_study(book, tmp_path / "p.yaml").id == register_study(book, tmp_path / "p.json").id
     with pytest.raises(Refused, match="ledger import"):
         run_study(book, "p", lambda request: {})
+
+
+def test_whoever_tries_a_mock_model_is_told_what_to_do(book):
+    planned(book)
+    scored(book, "a", 20, kind="synthetic"), scored(book, "b", 35, kind="synthetic")
+    assert verdict(book) == "undetermined"
+    assert "add `synthetic: true`" in report(book).notes[0]

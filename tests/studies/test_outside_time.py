@@ -7,7 +7,15 @@ import pytest
 
 from ledger import BadUsage, Ledger, Remote, checkpoint, export, reproduce, validate
 from ledger.records import DAY, SECOND, now, record_time, timestamp
-from ledger.studies import amend_study, list_studies, recompute_report, register_study, study_report, study_status
+from ledger.studies import (
+    amend_study,
+    list_studies,
+    recompute_report,
+    register_study,
+    study_gates,
+    study_report,
+    study_status,
+)
 from ledger.web.served import every_served
 from ledger.web.tokens import issue_token
 from tests.benchmarks.support import scored
@@ -61,6 +69,9 @@ def doubts(book, out, authority):
         causes = [problem.cause for problem in validate(out, tsa_cert=authority.root)]
         report = study_report(book.view(), tsa_cert=authority.root)
         assert (report.registration.doubts, report.clock) == (causes, "owner" if causes else "verified")
+        assert recompute_report(out, tsa_cert=authority.root).verdict == report.verdict
+        assert list(study_gates(book.view(), tsa_cert=authority.root)) == report.gates
+        assert not causes or report.verdict in ("exploratory", "undetermined")
         return " ".join(causes)
 
     return found
@@ -91,10 +102,32 @@ def test_a_backdated_registration_is_caught(book, clock, url, doubts, out, autho
     clock.by = 100 * DAY + HOUR
     register_study(book, PLAN, timestamp=url)
     clock.by = 0
+    results(book, started_at=timestamp(now() - 50 * DAY))
+    assert "a result dates itself" in doubts()
+    assert "Only the owner's clock puts the plan first" in (out / "report.md").read_text()
+    assert "100 days before the timestamp" in run("validate", out, "--tsa-cert", authority.root, status=1).output
+    report = recompute_report(out, tsa_cert=authority.root)
+    assert (report.verdict, report.cells[0]["status"]) == ("exploratory", "undetermined")
+
+
+def test_a_plan_that_was_stamped_late_counts_from_its_token(book, clock, url, doubts, authority):
+    clock.by = 3 * DAY + HOUR
+    register_study(book, PLAN)
+    clock.by = 0
+    checkpoint(book, timestamp=url)
     results(book)
-    assert "100 days before the timestamp" in doubts()
-    assert "NOT preregistered by outside time" in (out / "report.md").read_text()
-    run("validate", out, "--tsa-cert", authority.root, status=1)
+    assert doubts() == ""
+    report = study_report(book.view(), tsa_cert=authority.root)
+    assert (report.verdict, report.registered_at) == ("confirmed", report.registration.timestamp.existed_by)
+    assert "3 days before the timestamp" in report.registration.sentences()[-1]
+
+
+def test_an_amendment_hides_no_late_timestamp(book, url, authority):
+    register_study(book, PLAN)
+    results(book)
+    amend_study(book, "claim", plan=PLAN | {"alpha": 0.1}, code="alpha", reason="looser", timestamp=url)
+    assert study_report(book.view()).verdict_before_amendments == "confirmed"
+    assert study_report(book.view(), tsa_cert=authority.root).verdict_before_amendments == "exploratory"
 
 
 def test_the_explorer_never_calls_a_token_verified(book, db, url):
@@ -105,11 +138,12 @@ def test_the_explorer_never_calls_a_token_verified(book, db, url):
 
 def test_no_timestamp_is_no_pass(book, doubts):
     register_study(book, PLAN)
+    results(book)
     assert "there is none" in doubts()
 
 
 @pytest.mark.parametrize("kind", ["evaluation", "trials"])
-def test_a_plan_stamped_after_its_results_does_not_pass(book, url, doubts, kind):
+def test_a_plan_stamped_after_its_results_does_not_pass(book, url, doubts, kind, authority):
     if kind == "trials":
         toy.ran(book, matrix=toy.TINY)
     else:
@@ -117,6 +151,7 @@ def test_a_plan_stamped_after_its_results_does_not_pass(book, url, doubts, kind)
         results(book)
     checkpoint(book, timestamp=url)
     assert "already held a result" in doubts()
+    assert study_report(book.view(), tsa_cert=authority.root).verdict == "exploratory"
 
 
 @pytest.mark.parametrize("cause", ["a result was recorded at", "a result dates itself"])
