@@ -19,3 +19,7 @@ WRITE_RULES = {
     "fix": "ledger.benchmarks.amendments.fixes",
     "review": "ledger.integrity.reviews",
 }
+
+# For a type that is judged by other records, the function of a view and an id that gives their digests.
+# A signed review covers them.
+REVIEWED_RESULTS = {"study": "ledger.studies:results_digests"}

@@ -11,7 +11,9 @@ from ledger.kit import Adapter, lazy
 class Options(Struct, frozen=True):
     study: Annotated[str | None, Meta(description="The study, if the ledger has several.")] = None
     run: Annotated[int | None, Meta(description="The run to report on, if not the last worked on.")] = None
-    texts: Annotated[bool, Meta(description="Also publish the prompts, originals and attempts.")] = False
+    texts: Annotated[bool, Meta(description="Also publish the texts of trials or items, and other models' names.")] = (
+        False
+    )
 
 
 def recognise(path: Path) -> bool:

@@ -104,6 +104,7 @@ from .standings.sheets import Sheet as Sheet, sheets_of as sheets_of
 from .suites.aggregates import aggregate_of as aggregate_of, aggregates as aggregates
 from .suites.declare import declare_suite as declare_suite, suite_named as suite_named
 from .suites.members import choices_among as choices_among, is_named_by as is_named_by
+from .textless import text_removers as text_removers
 from .variants import Variant as Variant, labels_of as labels_of, model_label as model_label, step_in as step_in
 from .write.overwrites import Overwrite as Overwrite
 from .write.reruns import supersede_reason as supersede_reason, take_cells as take_cells

@@ -29,6 +29,7 @@ from .prove import (
 from .review_signatures import (
     Signatory as Signatory,
     SignedIn as SignedIn,
+    content_digest as content_digest,
     signatory as signatory,
     signatory_in as signatory_in,
 )

@@ -1,6 +1,7 @@
 """What a reviewer's key signs, and whether a review's signature holds. No I/O."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Self
 
 import msgspec
@@ -42,9 +43,14 @@ class Signatory(Struct, frozen=True):
         return f"{self.name} (signed with {self.key.label})" if self.key else f"{self.name} (typed, not signed)"
 
 
-def signed(review: Review, subject: Record, key: PrivateKey, seen: Receipt) -> Review:
+def signed(review: Review, subject: Record, key: PrivateKey, seen: Receipt, results: Iterable[str]) -> Review:
     covered = ReviewSignature(
-        key=str(key.public), ledger=seen.ledger, position=seen.position, head=seen.head, content=content_digest(subject)
+        key=str(key.public),
+        ledger=seen.ledger,
+        position=seen.position,
+        head=seen.head,
+        content=content_digest(subject),
+        results=tuple(results),
     )
     value = to_base64(key.sign(_statement(review, covered)).signatures[0].value)
     return structs.replace(review, signature=structs.replace(covered, value=value))
@@ -83,8 +89,9 @@ def signing_key(review: Review, signature: ReviewSignature) -> PublicKey | None:
     return key if key.signed(_statement(review, signature), value) else None
 
 
-def content_digest(record: Record) -> str:
-    return digest_of(_canonical(_without_defaults(record)))
+def content_digest(records: object) -> str:
+    """Of a record, or of any lists of them."""
+    return digest_of(_canonical(_without_defaults(records)))
 
 
 def _statement(review: Review, signature: ReviewSignature) -> str:
@@ -106,8 +113,16 @@ def _without_defaults(value: object) -> object:
     if not isinstance(value, Struct):
         return value
     kept: dict[str, object] = {"type": value.type} if isinstance(value, Record) else {}
-    for field in structs.fields(value):
-        default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-        if (held := getattr(value, field.name)) != default:
-            kept[field.encode_name] = _without_defaults(held)
+    for name, stored_as, default in _defaults(type(value)):
+        if (held := getattr(value, name)) != default:
+            kept[stored_as] = _without_defaults(held)
     return kept
+
+
+@cache
+def _defaults(kind: type[Struct]) -> list[tuple[str, str, object]]:
+    found = []
+    for field in structs.fields(kind):
+        default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
+        found.append((field.name, field.encode_name, default))
+    return found

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from pkgutil import resolve_name
 
 from ledger.core import Appended, Ledger, View, record_reviews
 from ledger.errors import BadUsage, Refused
 from ledger.integrity.keys import private_key
 from ledger.integrity.review_signatures import signed, signing_key
 from ledger.integrity.signed_note import PrivateKey
+from ledger.kinds import REVIEWED_RESULTS
 from ledger.options import Distant
 from ledger.records import Review, fields_of
 from ledger.store import digest_of
@@ -55,13 +57,15 @@ def review(
 def _signed_once(view: View, new: Review, key: PrivateKey) -> Review:
     """A review that nothing has followed keeps its signature, so that giving it again appends nothing."""
     subject = view.find(new.subject)[0].record
+    digests = REVIEWED_RESULTS.get(subject.type)
+    results = resolve_name(digests)(view, new.subject) if digests else ()
     for held in view.state(Review, subject=new.subject):
         if held.signature and view.find(str(held.id))[0].recorded_at == view.recorded_at:
             # Ed25519 gives the same signature for the same words.
-            again = signed(new, subject, key, view.known(held.signature.position).receipt)
+            again = signed(new, subject, key, view.known(held.signature.position).receipt, results)
             if again.signature == held.signature:
                 return again
-    return signed(new, subject, key, view.receipt)
+    return signed(new, subject, key, view.receipt, results)
 
 
 def check_version(view: View, id: str) -> None:

@@ -15,6 +15,8 @@ class ReviewSignature(Struct, kw_only=True, frozen=True, forbid_unknown_fields=T
     head: Digest
     # The digest of the version that was reviewed.
     content: Digest
+    # Of a study, a digest of each run's results, which a reader can work out again without the ledger.
+    results: tuple[Digest, ...] = ()
     value: str = ""
 
 

@@ -25,6 +25,7 @@ from .responses import REPLY_FLAGS as REPLY_FLAGS
 from .runner import run_study as run_study
 from .status import (
     list_studies as list_studies,
+    results_digests as results_digests,
     study_status as study_status,
     study_trials as study_trials,
     trial_texts as trial_texts,

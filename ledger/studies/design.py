@@ -33,7 +33,7 @@ _THRESHOLDS = {f"m(in|ax)imum{name.replace('-', '')}(percent)?": name for name i
 
 class Design:
     def __init__(self, name: str, protocol_document: Fields, plan_document: Fields | None) -> None:
-        self.name = name
+        self.name, self.documents = name, (protocol_document, plan_document)
         self.protocol = protocol = parse_protocol(protocol_document)
         self.limits = protocol.quality_and_safety
         with located("plan"):

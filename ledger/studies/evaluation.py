@@ -1,6 +1,7 @@
 """One version of an evaluation's plan, judged by the runs that count."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Literal
 
@@ -8,8 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ledger.benchmarks import Cell, Claim, Result, Suite, Tested, aggregate_of, loose_cell, tested_claims
-from ledger.errors import Refused
+from ledger.errors import Refused, Unavailable
+from ledger.integrity import content_digest
 from ledger.records import Event
+from ledger.store import digest_of
 from ledger.studies.evaluation_choice import Choice, Chooser, Order, Slot, by_arrival
 from ledger.studies.evaluation_evidence import Arrivals, Moment
 from ledger.studies.evaluation_plan import Comparison, EvaluationPlan, parse_evaluation_plan
@@ -105,6 +108,15 @@ class Evaluation:
         if not self.is_exploratory:
             return tests
         return [replace(one, status="undetermined") if one.status == "passed" else one for one in tests]
+
+    def results_digest(self) -> str:
+        """What a reviewer signs: the results that count with their items, and those from before the plan."""
+        results = [(one.result, one.revised.record, one.withdrawn) for one in (*self.counted, *self.prior)]
+        items = []
+        for digest in filter(None, (entry.result.items for entry in self.counted)):
+            with suppress(Unavailable):
+                items.append(digest_of(self.shelf.read(digest)))
+        return content_digest([results, items])
 
     def tested(self, choices: Sequence[Choice], version: Callable[[Entry], Event[Result]]) -> list[Test]:
         """The tests of these runs, each in the given version. All of the plan's are one family."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from ledger.benchmarks import Alias, Fix, Names, Repeat, Result, Variant, ever_arrived
+from ledger.benchmarks import Alias, Fix, Names, Repeat, Result, Variant, ever_arrived, text_removers
 from ledger.core import View
 from ledger.errors import Unavailable
 from ledger.records import Event, Record, Source
@@ -54,6 +54,12 @@ class Arrivals(Struct, kw_only=True):
     other_models: list[str] = []
     other_plans: list[OtherPlan] = []
 
+    def with_others_unnamed(self) -> "Arrivals":
+        """That other models were tried bears on the claim, and their names do not, unless a result once had one."""
+        formers = {one.former.model for one in self.results if one.former}
+        names = [name if name in formers else f"unnamed {at}" for at, name in enumerate(self.other_models, 1)]
+        return structs.replace(self, other_models=names)
+
 
 class Shelf:
     """The artifacts of results. It keeps those that were asked for, which are what an export must carry."""
@@ -61,6 +67,17 @@ class Shelf:
     def __init__(self, find: Callable[[str], bytes | None]) -> None:
         self._find = find
         self.asked: dict[str, bytes | None] = {}
+
+    @classmethod
+    def textless(cls, arrivals: Arrivals, find: Callable[[str], bytes | None]) -> "Shelf":
+        """A plan is judged without its items' text, so that an export needs none to give the same report."""
+        removers = text_removers(one.event.record for one in arrivals.results)
+
+        def without_text(digest: str) -> bytes | None:
+            content = find(digest) if digest in removers else None
+            return content and removers[digest](content)
+
+        return cls(without_text)
 
     def read(self, digest: str) -> bytes:
         if digest not in self.asked:

@@ -11,7 +11,7 @@ from ledger.studies.evaluation_evidence import Arrivals, Arrived, Shelf
 from ledger.studies.protocol import converted
 from ledger.tables import json_lines, json_text, parse_json, read_bytes, read_text
 
-RESULTS, CONTEXT, ITEMS = "results.jsonl", "context.json", "items"
+RESULTS, CONTEXT, ITEMS, TEXTS = "results.jsonl", "context.json", "items", "texts"
 
 
 def write_arrivals(out: Path, arrivals: Arrivals, shelf: Shelf) -> None:
@@ -21,7 +21,7 @@ def write_arrivals(out: Path, arrivals: Arrivals, shelf: Shelf) -> None:
     for digest, content in shelf.asked.items():
         if content is not None:
             (out / ITEMS).mkdir(exist_ok=True)
-            (out / ITEMS / digest).write_bytes(content)
+            (out / ITEMS / f"{digest}.{digest_of(content)}").write_bytes(content)
 
 
 def read_arrivals(folder: Path, erased: list[str]) -> tuple[Arrivals, Shelf]:
@@ -33,10 +33,16 @@ def read_arrivals(folder: Path, erased: list[str]) -> tuple[Arrivals, Shelf]:
                 arrivals.results.append(one := converted(line, Arrived[Result]))
                 if one.event.record is None:
                     raise Refused("it holds no record")
-    items = {path.name: read_bytes(path) for path in sorted((folder / ITEMS).glob("[!.]*"))}
-    for digest, content in items.items():
-        if digest_of(content) != digest:
-            raise Refused(f"{ITEMS}/{digest}: it does not match its digest")
+    items = {}
+    originals = Shelf.textless(arrivals, lambda digest: read_bytes(folder / TEXTS / digest))
+    for path in sorted((folder / ITEMS).glob("[!.]*")):
+        # It is named by the artifact that it stands for, and then by its own content.
+        digest, _, own = path.name.partition(".")
+        items[digest] = read_bytes(path)
+        if digest_of(items[digest]) != own:
+            raise Refused(f"{ITEMS}/{path.name}: it does not match its digest")
+        if _has_original(folder, digest) and originals.read(digest) != items[digest]:
+            raise Refused(f"{ITEMS}/{path.name}: it does not follow from {TEXTS}/{digest}")
 
     def find(digest: str) -> bytes | None:
         if digest not in items and digest not in erased:
@@ -44,3 +50,8 @@ def read_arrivals(folder: Path, erased: list[str]) -> tuple[Arrivals, Shelf]:
         return items.get(digest)
 
     return arrivals, Shelf(find)
+
+
+def _has_original(folder: Path, digest: str) -> bool:
+    path = folder / TEXTS / digest
+    return path.is_file() and digest_of(read_bytes(path)) == digest

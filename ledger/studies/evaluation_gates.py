@@ -8,7 +8,7 @@ from ledger.errors import counted, listing
 from ledger.studies.evaluation import Evaluation, Test, outcome_of
 from ledger.studies.evaluation_choice import by_own_time
 from ledger.studies.evidence import StudyEvidence
-from ledger.studies.gates import CAME_FIRST, Decision, Gate, is_exploratory, outside_time_gates, reviewed_gate
+from ledger.studies.gates import CAME_FIRST, Decision, Gate, Judged, is_exploratory, outside_time_gates, reviewed_gate
 from ledger.studies.measures import Verdict
 from ledger.studies.review_questions import review_aspect
 
@@ -24,8 +24,9 @@ def evaluation_gates(evaluation: Evaluation, evidence: StudyEvidence) -> list[Ga
     gates += () if evaluation.is_exploratory else _checks(evaluation)
     last = max((entry.event.position for entry in evaluation.counted), default=None)
     is_complete = all(slot.counted for slot in evaluation.slots)
+    judged = Judged(evaluation.version.record.documents, last, is_complete, evaluation.results_digest)
     for number, statement in enumerate(evaluation.plan.reviews, 1):
-        gates.append(reviewed_gate(evidence, "review", statement, review_aspect(number), last, is_complete=is_complete))
+        gates.append(reviewed_gate(evidence, "review", statement, review_aspect(number), judged))
     return gates
 
 
@@ -97,6 +98,6 @@ def _renaming(evaluation: Evaluation) -> Iterator[Gate]:
     rivals += [entry.result.label for slot in late for entry in slot.passed_over if entry.result.state == "ok"]
     words = f"{listing(sorted({slot.model for slot in late}), 3)}: a result got this name after it had arrived"
     if rivals:
-        yield Gate("check", _NAMES, "undetermined", f"{words}, and so could {listing(rivals, 3)} have")
+        yield Gate("check", _NAMES, "undetermined", f"{words}, and so could {counted(len(rivals), 'other')} have")
     else:
         yield Gate("check", _NAMES, "passed", f"{words}, but there was no other to choose")

@@ -12,7 +12,7 @@ from ledger.benchmarks import ever_arrived
 from ledger.bulk import collector_paused
 from ledger.core import View
 from ledger.errors import CheckFailed, Refused, listing, suggestion
-from ledger.integrity import InclusionProof, SignedIn, attested_proofs
+from ledger.integrity import InclusionProof, SignedIn, attested_proofs, content_digest
 from ledger.records import END_OF_TIME, Event, Operation, Record, Review, record_time
 from ledger.store import Gone
 from ledger.studies.design import Design
@@ -142,6 +142,12 @@ class StudyEvidence(Struct, kw_only=True):
             calls.setdefault(result.record.trial, []).append(result)
         return calls
 
+    def results_digest(self, run: int | None) -> str:
+        """What a reviewer signs of a run of trials."""
+        manifest = self.manifest(run)
+        results = [call.record for calls in self.calls(run).values() for call in calls]
+        return content_digest([manifest and manifest.record, results])
+
     def runnable_design(self) -> Design:
         design = self.current.record.design()
         if not self.current.stands:
@@ -205,7 +211,8 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
     )
     evidence.signed_in = SignedIn.of(view, (each.record for each in evidence.reviews))
     if evidence.is_evaluation:
-        evidence.arrivals, evidence.shelf = gather_arrivals(view, name[0]), Shelf(partial(read_artifact, view))
+        evidence.arrivals = gather_arrivals(view, name[0])
+        evidence.shelf = Shelf.textless(evidence.arrivals, partial(read_artifact, view))
     # Never the wall clock: one receipt always gives one answer.
     moment = view.horizon.as_of
     if moment == END_OF_TIME:

@@ -17,7 +17,7 @@ from ledger.projections import Row
 from ledger.records import END_OF_TIME, Review
 from ledger.store import digest_of
 from ledger.studies.evaluation import Test
-from ledger.studies.evaluation_folder import CONTEXT, ITEMS, read_arrivals, write_arrivals
+from ledger.studies.evaluation_folder import CONTEXT, TEXTS, read_arrivals, write_arrivals
 from ledger.studies.evaluation_rows import RunRow
 from ledger.studies.evidence import Stored, StudyEvidence, gather, read_artifact
 from ledger.studies.protocol import converted
@@ -30,7 +30,7 @@ from ledger.studies.status import TrialRow, trial_row
 from ledger.studies.trials import Trials
 from ledger.tables import json_lines, json_text, parse_json, read_bytes, read_text, write_csv, write_json
 
-_INDEX, _TEXTS, _PROOFS = "study.json", "texts", "proofs"
+_INDEX, _PROOFS = "study.json", "proofs"
 # Each list of the evidence, with its file and its records' type.
 _LISTS: dict[str, tuple[str, Any]] = {
     "versions": ("amendments.jsonl", Stored[Study]),
@@ -59,6 +59,8 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
     evidence = gather(view, study, check_texts=True)
     # Whoever has the folder has the raw results.
     evidence.published_until = END_OF_TIME
+    if not texts:
+        evidence.arrivals = evidence.arrivals.with_others_unnamed()
     report = report_of(evidence, run)
     out.mkdir(parents=True)
     for name, (file_name, _) in _lists(is_evaluation=evidence.is_evaluation).items():
@@ -73,14 +75,16 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
     index = msgspec.structs.replace(index, to_preserve=evidence.to_preserve)
     for file_name, text in {_INDEX: _json(index), **_derived_files(evidence, report)}.items():
         (out / file_name).write_bytes(text.encode())
-    if evidence.is_evaluation:
-        note = f"{ITEMS}/ has the counted runs' scores, labels and answers for each item, to test them again."
-        return [note] if evidence.shelf.asked else []
-    if not texts:
-        note = "Prompts, originals and attempts appear only as digests. --texts adds them."
-        return [note] if evidence.results else []
-    (out / _TEXTS).mkdir()
-    digests = [each.record.prompts for each in evidence.manifests]
+    if texts:
+        return _write_texts(view, evidence, out)
+    if evidence.shelf.asked:
+        return ["Items have their ids and scores, and only digests of their answers and choices. --texts adds those."]
+    return ["Prompts, originals and attempts appear only as digests. --texts adds them."] if evidence.results else []
+
+
+def _write_texts(view: View, evidence: StudyEvidence, out: Path) -> list[str]:
+    (out / TEXTS).mkdir()
+    digests = [*evidence.shelf.asked, *(each.record.prompts for each in evidence.manifests)]
     for stored in evidence.results:
         digests += [stored.record.text, *(attempt.text for attempt in stored.record.attempts)]
     erased = 0
@@ -88,7 +92,7 @@ def write_folder(view: View, out: Path, study: str | None, run: int | None, *, t
         if (content := read_artifact(view, digest)) is None:
             erased += 1
         else:
-            (out / _TEXTS / digest).write_bytes(content)
+            (out / TEXTS / digest).write_bytes(content)
     return [f"Left out {counted(erased, 'erased text')}."] if erased else []
 
 
@@ -176,9 +180,9 @@ def folder_problems(folder: Path) -> Iterator[tuple[str, str]]:
                     break
     except (Refused, Unavailable) as error:
         yield str(folder), str(error)
-    for path in sorted((folder / _TEXTS).glob("[!.]*")):
+    for path in sorted((folder / TEXTS).glob("[!.]*")):
         if digest_of(read_bytes(path)) != path.name:
-            yield f"{_TEXTS}/{path.name}", "it does not match its digest"
+            yield f"{TEXTS}/{path.name}", "it does not match its digest"
 
 
 def recompute_report(

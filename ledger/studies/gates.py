@@ -2,11 +2,13 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
+from ledger.records import Fields
 from ledger.studies.checks import CHECKS
 from ledger.studies.evidence import OutsideTime, StudyEvidence
 from ledger.studies.figures import SchemeFigures
@@ -42,6 +44,15 @@ class Gate(Struct, frozen=True):
     unknown: int | None = None
     lower: float | None = None
     upper: float | None = None
+
+
+class Judged(NamedTuple):
+    """The protocol, plan and results that a gate is about. `last_result` is a position."""
+
+    documents: tuple[Fields, Fields | None]
+    last_result: int | None
+    is_complete: bool
+    results_digest: Callable[[], str]
 
 
 def gates_of(trials: Trials) -> list[Gate]:
@@ -133,13 +144,14 @@ def _kill(trials: Trials, number: int, condition: str) -> Gate:
 
 def _reviewed(trials: Trials, kind: GateKind, rule: str, aspect: str) -> Gate:
     last = max((calls[-1].position for calls in trials.calls.values()), default=None)
-    return reviewed_gate(trials.evidence, kind, rule, aspect, last, is_complete=not trials.missing)
+    digest = partial(trials.evidence.results_digest, trials.run)
+    return reviewed_gate(
+        trials.evidence, kind, rule, aspect, Judged(trials.design.documents, last, not trials.missing, digest)
+    )
 
 
-def reviewed_gate(
-    evidence: StudyEvidence, kind: GateKind, rule: str, aspect: str, last_result: int | None, *, is_complete: bool
-) -> Gate:
-    """A rejection always stands. An acceptance vouches only for results that the reviewer could have seen."""
+def reviewed_gate(evidence: StudyEvidence, kind: GateKind, rule: str, aspect: str, judged: Judged) -> Gate:
+    """A rejection always stands. An acceptance vouches only for what the reviewer could have seen."""
     reviews = Reviews(evidence)
     review = reviews.deciding.get((kind, "", rule))
     if review is None:
@@ -149,10 +161,16 @@ def reviewed_gate(
     words = review_words(review)
     if review.record.decision == "rejected":
         return Gate(kind, rule, "failed", words)
-    if last_result is None or review.position < last_result:
+    if judged.last_result is None or review.position < judged.last_result:
         return Gate(kind, rule, "undetermined", f"{words}, before the last result: review it again, with a new --note")
-    if not is_complete:
+    if not judged.is_complete:
         return Gate(kind, rule, "undetermined", f"{words}, but the run is not complete")
+    if signature := review.record.signature:
+        again = f"review {evidence.current.record.id} again"
+        if review.study.documents not in (judged.documents, evidence.current.record.documents):
+            return Gate(kind, rule, "undetermined", f"{words}, of another version of the plan: {again}")
+        if judged.results_digest() not in signature.results:
+            return Gate(kind, rule, "undetermined", f"{words}, but of other results than these: {again}")
     return Gate(kind, rule, "passed", words)
 
 

@@ -52,6 +52,10 @@ class Study(_OnLedgerTime, tag="study", kw_only=True, frozen=True):
     def is_evaluation(self) -> bool:
         return not self.protocol
 
+    @property
+    def documents(self) -> tuple[Fields, Fields | None]:
+        return self.protocol, self.plan
+
     def rules(self) -> "Design | EvaluationPlan":
         """What it is judged by, whichever kind of study it is."""
         from ledger.studies.evaluation_plan import parse_evaluation_plan

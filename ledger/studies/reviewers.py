@@ -19,6 +19,7 @@ class Judgement(Struct, frozen=True):
     """A review of one question. `position` is the last event that its reviewer can have seen."""
 
     record: Review
+    study: Study
     question: Question | None
     by: Signatory
     position: int
@@ -101,7 +102,9 @@ class Reviews:
             by = signatory(review, studies[review.subject], evidence.signed_in)
             seen = review.signature.position if review.signature and by.key else stored.position
             withdrawn = stored.void or stored.position < retracted.get(_fact(stored), 0)
-            yield Judgement(review, questions[review.subject].find(review.aspect), by, seen, withdrawn)
+            yield Judgement(
+                review, studies[review.subject], questions[review.subject].find(review.aspect), by, seen, withdrawn
+            )
 
     def rows(self) -> list[ReviewRow]:
         """All of them, so that none can be put aside unnoticed."""

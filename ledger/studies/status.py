@@ -11,7 +11,7 @@ from ledger.benchmarks import grouped
 from ledger.core import Answer, View, flat_row, selected
 from ledger.errors import Refused
 from ledger.integrity import Certificates
-from ledger.options import Names, Options, about, takes
+from ledger.options import Names, Options, about, anywhere, takes
 from ledger.studies.evaluation import Evaluation
 from ledger.studies.evaluation_choice import Slot
 from ledger.studies.evaluation_rows import RunRow, cautions, run_rows
@@ -236,6 +236,15 @@ def _study_row(evidence: StudyEvidence, tsa_cert: Certificates) -> StudyRow:
     return StudyRow(
         study.study, study.id, registered.time, registered.clock, status, study.plan is not None, runs, planned, missing
     )
+
+
+@anywhere
+def results_digests(view: View, study: str) -> list[str]:
+    """What a signed review of a study covers: a digest of an evaluation's results, or of each run's."""
+    evidence = gather(view, study)
+    if evidence.is_evaluation:
+        return [Evaluation.of(evidence).results_digest()]
+    return [evidence.results_digest(each.record.run) for each in evidence.manifests]
 
 
 def _evaluation_heading(evaluation: Evaluation) -> list[str]:

@@ -58,6 +58,7 @@ _QUESTIONS = (
     "ledger.benchmarks:compare",
     "ledger.benchmarks:leaderboard",
     "ledger.benchmarks:unamended_notes",
+    "ledger.studies:results_digests",
     "ledger.scoring:compare_forecasts",
     "ledger.scoring:forecast_leaderboard",
     # It has no route only because a URL cannot hold its table.

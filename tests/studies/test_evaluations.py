@@ -337,3 +337,19 @@ def test_whoever_tries_a_mock_model_is_told_what_to_do(book):
     scored(book, "a", 20, kind="synthetic"), scored(book, "b", 35, kind="synthetic")
     assert verdict(book) == "undetermined"
     assert "add `synthetic: true`" in report(book).notes[0]
+
+
+def test_no_text_and_no_other_name_leaves_unasked(book, tmp_path):
+    planned(book, metric="score", direction="higher")
+    rows = [
+        f"{model},t,{at},{int(at < right)},hidden gold {at},hidden {'gold' if at < right else 'guess'} {at}"
+        for model, right in (("a", 20), ("b", 35), ("hidden-model", 5))
+        for at in range(40)
+    ]
+    (file := tmp_path / "items.csv").write_text("\n".join(["model,task,item,score,gold,predicted", *rows]))
+    import_files(book, file)
+    for texts in (False, True):
+        export(book.view(), "study", out := tmp_path / f"texts-{texts}", texts=texts)
+        written = "".join(path.read_text() for path in out.rglob("*") if path.is_file())
+        assert [word in written for word in ("hidden gold", "hidden guess", "hidden-model")] == [texts] * 3
+        assert validate(out) == [] and recompute_report(out).gates == report(book).gates

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from ledger import BadUsage, Ledger, Refused, export, import_files, keygen, review, validate
 from ledger.records import fields_of
+from ledger.store import digest_of
 from ledger.studies import recompute_report, register_study, study_report
 from tests.benchmarks.support import scored
 from tests.studies import toy
@@ -89,8 +90,43 @@ OWNERS_TRICKS = {
 def test_only_its_own_key_lifts_a_rejection(book, study, keys, trick):
     OWNERS_TRICKS[trick](book, study, judge(book, study, False, key=keys["ada"]).id, keys)
     assert study_report(book.view()).verdict == "killed"
-    judge(book, study, True, key=keys["ada"])
+    judge(book, study_report(book.view()).id, True, key=keys["ada"])
     assert study_report(book.view()).verdict == "graduated"
+
+
+def test_a_signed_acceptance_is_of_one_version(book, study, keys):
+    judge(book, study, True, key=keys["ada"])
+    amended = book.amend(study, reason="r", code="c", **{"plan.falsePositiveBoundaryPercent": 99}).id
+    report = study_report(book.view())
+    assert (report.verdict, report.verdict_before_amendments) == ("undetermined", "graduated")
+    assert f"review {amended} again" in toy.gates(book)[toy.JUDGED].explanation
+    judge(book, amended, True, key=keys["ada"])
+    assert status(book) == "passed"
+
+
+def test_a_folder_shows_that_its_trials_are_those_that_were_reviewed(book, study, keys, tmp_path):
+    judge(book, study, True, key=keys["ada"])
+    export(book.view(), "study", out := tmp_path / "out")
+    assert recompute_report(out).verdict == "graduated"
+    lines = list(map(json.loads, (out / "results.jsonl").read_text().splitlines()))
+    lines[-1]["record"]["seconds"] = 0.123
+    (out / "results.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert "other results than these" in str(recompute_report(out).gates)
+    assert recompute_report(out).verdict == "undetermined"
+
+
+def test_a_folder_shows_that_its_items_are_those_that_were_reviewed(book, keys, tmp_path):
+    plan = {"name": "claim", "model": "b", "ref": "a", "tasks": ["t"], "metric": "acc", "reviews": ["no tuning"]}
+    study = register_study(book, plan).id
+    scored(book, "a", 20), scored(book, "b", 21)
+    review(book, study, aspect="review-1", accept=True, key=keys["ada"])
+    export(book.view(), "study", out := tmp_path / "out")
+    assert recompute_report(out).verdict == "not-confirmed"
+    ours = next(path for path in (out / "items").iterdir() if sum(json.loads(path.read_text())["scores"]) == 21)
+    forged = json.dumps(json.loads(ours.read_text()) | {"scores": [1] * 40}).encode()
+    ours.rename(ours.with_suffix(f".{digest_of(forged)}")).write_bytes(forged)
+    report = recompute_report(out)
+    assert (report.cells[0]["status"], report.verdict) == ("passed", "undetermined")
 
 
 def test_an_old_acceptance_recorded_again_is_still_old(book, keys):
