@@ -94,7 +94,7 @@ def _check_together(given: list[Statement], key: Keys, tsa_cert: Certificates, w
     if first.kind == "export" and not first.hashes:
         notes.append(
             "Only the events that it holds proofs of are tied to a checkpoint. For all its files, "
-            "check the proof of its publication with --export."
+            "check the proof of its publication with --export. For what they claim, use `ledger validate`."
         )
     level: Any = level_of(histories[1:], signers, witnesses) or "proof"
     stamp = stamps[-1] if stamps else None

@@ -65,13 +65,13 @@ def _inclusion(file: LedgerFile, position: int, tree: Tree, target: Checkpoint) 
     return proof
 
 
-def attested_proofs(view: View, position: int) -> list[InclusionProof]:
-    """Proofs of an event that end in the first checkpoint on which each outside party spoke after it.
+def attested_proofs(view: View, position: int, since: int) -> list[InclusionProof]:
+    """Proofs of an event that end in the first checkpoint on which each outside party spoke from event `since` on.
 
     A witness's last one counts too, since that rules out the most forks.
     """
     file = view._file
-    later = [each for each in attestations.kept(view) if position <= each.size <= view.horizon.position]
+    later = [each for each in attestations.kept(view) if since <= each.size <= view.horizon.position]
     proofs: dict[str, InclusionProof] = {}
     for targets, only_witnesses in ((later, False), (later[::-1], True)):
         parties = set[tuple[str, bytes]]()

@@ -1,6 +1,6 @@
 """Everything that a ledger holds on one study, as plain data. A report is a function of this alone."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
@@ -35,15 +35,20 @@ class Stored(Struct, Generic[R], frozen=True, omit_defaults=True, gc=False):
     code: str | None = None
     reason: str | None = None
     void: bool = False
+    # The position of its void.
+    voided_by: int = 0
 
     @classmethod
-    def of(cls, event: Event[R], *, void: bool) -> "Stored[R]":
+    def of(cls, event: Event[R], voided_by: int) -> "Stored[R]":
         how = event.operation, event.code, event.reason
-        return cls(event.position, event.recorded_at, event.actor, event.record, *how, void)
+        return cls(event.position, event.recorded_at, event.actor, event.record, *how, bool(voided_by), voided_by)
 
     @property
     def stands(self) -> bool:
         return not self.void and self.operation != "retract"
+
+    def void_at(self, position: int) -> bool:
+        return self.void and self.voided_by <= position
 
     def by(self, moment: int) -> bool:
         """Whether the ledger had recorded it by then."""
@@ -110,9 +115,11 @@ class StudyEvidence(Struct, kw_only=True):
         return structs.replace(self, results=list(first.values()))
 
     def frozen(self, until: int = END_OF_TIME) -> Stored[Study]:
-        """The study as it stood at its first result, or at `until` if that came sooner."""
+        """The study as it stood at its first result, or at `until` if that came sooner. A later void is too late."""
         before = [each for each in self.versions if each.position < self.first_result and each.by(until)]
-        return next((each for each in reversed(before) if not each.void), (before or self.versions)[-1])
+        return next(
+            (each for each in reversed(before) if not each.void_at(self.first_result)), (before or self.versions)[-1]
+        )
 
     def choose_run(self, run: int | None) -> int | None:
         """`run`, or else the one that was last worked on."""
@@ -169,7 +176,7 @@ def standing(history: Iterable[Stored[R]]) -> list[Stored[R]]:
 
 def history(view: View, type: type[R], **key: Sequence[str | None]) -> list[Stored[R]]:
     """Every version that had arrived by the view's moment, of the facts whose key has one of these values."""
-    return [Stored.of(event, void=bool(version.voided_by)) for event, version in ever_arrived(view, type, **key)]
+    return [Stored.of(event, version.voided_by) for event, version in ever_arrived(view, type, **key)]
 
 
 def study_versions(view: View, **key: Sequence[str]) -> list[Stored[Study]]:
@@ -206,7 +213,7 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
         manifests=history(view, Manifest, study=name),
         results=history(view, TrialResult, study=name),
         ratings=history(view, Rating, study=name),
-        proofs=[proof for version in versions for proof in attested_proofs(view, version.position)],
+        proofs=list(_proofs(view, versions)),
         reviews=history(view, Review, subject=[version.record.id for version in versions]),
     )
     evidence.signed_in = SignedIn.of(view, (each.record for each in evidence.reviews))
@@ -222,6 +229,13 @@ def gather(view: View, study: str | None, *, check_texts: bool = False) -> Study
         _check_texts(view, evidence)
         evidence.published_until = _published_until(view, evidence)
     return evidence
+
+
+def _proofs(view: View, versions: Sequence[Stored[Study]]) -> Iterator[InclusionProof]:
+    """To void an amendment brings an earlier version back, which then needs a checkpoint from after the void."""
+    for at, version in enumerate(versions):
+        for since in (version.position, *(later.voided_by for later in versions[at + 1 :] if later.void)):
+            yield from attested_proofs(view, version.position, since)
 
 
 def _check_texts(view: View, evidence: StudyEvidence) -> None:

@@ -71,7 +71,8 @@ def registration_of(evidence: StudyEvidence, tsa_cert: Certificates = None) -> R
     if not trusted and not evidence.proofs:
         return unstamped
     since, results = _plan_and_results(evidence)
-    *_, version = (each for each in evidence.versions if each.position <= since)
+    standing = (each for each in reversed(evidence.versions) if each.position <= since and not each.void_at(since))
+    version = next(standing, evidence.current)
     checkpoints = (proof.checkpoint for proof in evidence.proofs if proof.position == version.position)
     try:
         stamp = next((each for each in timestamps_of(checkpoints, trusted) if each.size >= since), None)
@@ -103,11 +104,15 @@ def on_outside_time(evidence: StudyEvidence, registration: Registration) -> Stud
 
 def _plan_and_results(evidence: StudyEvidence) -> tuple[int, list[_Seen]]:
     """The position from which the plan has stood, and every result that it must precede, the void ones too."""
-    if evidence.is_evaluation:
-        evaluation = Evaluation.of(evidence)
-        seen = [_Seen(each.first.position, each.first.recorded_at, each.own_time) for each in evaluation.relevant]
-        return evaluation.since.position, seen
-    return evidence.frozen().position, [_Seen(each.position, each.recorded_at) for each in evidence.results]
+    frozen = evidence.frozen()
+    voids = (each.voided_by for each in evidence.versions if each.position > frozen.position)
+    since = max([frozen.position, *(void for void in voids if void < evidence.first_result)])
+    if not evidence.is_evaluation:
+        return since, [_Seen(each.position, each.recorded_at) for each in evidence.results]
+    evaluation = Evaluation.of(evidence)
+    seen = [_Seen(each.first.position, each.first.recorded_at, each.own_time) for each in evaluation.relevant]
+    # Its reviewers are those of the frozen version, and its claims those of the current one.
+    return max(since, evaluation.since.position), seen
 
 
 def plan_proof(text: str, versions: Sequence[Stored[Study]]) -> InclusionProof:

@@ -194,7 +194,7 @@ def _evaluation_report(
 def _revised_results(evaluation: Evaluation, evidence: StudyEvidence) -> Iterator[Change]:
     for entry in evaluation.relevant:
         for one in entry.revisions:
-            stored = Stored.of(one.event, void=bool(one.voided_by))
+            stored = Stored.of(one.event, one.voided_by)
             now = (
                 "withdrawn" if stored.operation == "retract" else cell_text(stored.record.value) or stored.record.state
             )

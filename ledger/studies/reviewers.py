@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ledger.errors import Refused, counted, listing
 from ledger.integrity import PublicKey, Signatory, parse_public_key, signatory
-from ledger.records import END_OF_TIME, Review
+from ledger.records import Review
 from ledger.studies.evidence import Stored, StudyEvidence
 from ledger.studies.records import Study
 from ledger.studies.review_questions import Question
@@ -61,10 +61,7 @@ class Reviews:
     def keys(self) -> list[PublicKey]:
         """Those named at the first result, so that none is chosen to suit it. Else the first named since."""
         evidence = self._evidence
-        before = [each for each in evidence.versions if each.position < evidence.first_result]
-        # Voiding the version that named them, once results are in, does not dismiss them.
-        at_first_result = before[-1:] if evidence.first_result != END_OF_TIME else []
-        versions = [*at_first_result, evidence.frozen(), *evidence.versions[len(before) :]]
+        versions = [evidence.frozen(), *(each for each in evidence.versions if each.position >= evidence.first_result)]
         return next(filter(None, (named_keys(each.record) for each in versions)), [])
 
     @cached_property

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from ledger import BadUsage, Ledger, Remote, checkpoint, export, reproduce, validate
+from ledger import BadUsage, Ledger, Remote, checkpoint, export, keygen, reproduce, validate
 from ledger.records import DAY, SECOND, now, record_time, timestamp
 from ledger.studies import (
     amend_study,
@@ -182,6 +182,26 @@ def test_an_amendment_needs_its_own_token(book, url, doubts):
     assert "after its timestamp" in study_report(book.view()).registration.doubts[0]
     amend_study(book, "claim", **change, timestamp=url)
     results(book)
+    assert doubts() == ""
+
+
+def test_a_change_of_reviewers_needs_a_token_too(book, url, doubts, tmp_path):
+    ada, owner = (str(keygen(tmp_path / name, name=name)) for name in ("ada", "owner"))
+    register_study(book, PLAN | {"reviewers": [ada]}, timestamp=url)
+    amend_study(book, "claim", plan=PLAN | {"reviewers": [owner]}, code="c", reason="r")
+    results(book)
+    assert "there is none" in doubts()
+
+
+@pytest.mark.parametrize("kind", ["evaluation", "trials"])
+def test_so_does_a_return_to_an_earlier_version(book, url, doubts, kind):
+    first = toy.registered(book, matrix=toy.TINY) if kind == "trials" else register_study(book, PLAN).id
+    change = {"plan.thresholds.toy-a": 5} if kind == "trials" else {"plan.alpha": 0.1}
+    second = book.amend(first, code="c", reason="r", **change).id
+    checkpoint(book, timestamp=url)
+    book.retract(second, reason="r", void=True)
+    assert "after its timestamp" in doubts()
+    checkpoint(book, timestamp=url)
     assert doubts() == ""
 
 

@@ -147,6 +147,20 @@ def test_a_withdrawn_acceptance_passes_nothing(book, study, keys):
     assert status(book) == "undetermined"
 
 
+@pytest.mark.parametrize(("voided", "counting"), [("before", "ada"), ("after", "owner")])
+def test_the_plan_that_stood_at_the_first_result_is_the_frozen_one(book, keys, voided, counting):
+    plan = toy.plan(reviewers=[public(keys["owner"])])
+    amended = book.amend(registered(book, keys), reason="r", code="c", plan=plan).id
+    if voided == "before":
+        book.retract(amended, reason="r", void=True)
+    toy.run(book, synthetic=True)
+    if voided == "after":
+        book.retract(amended, reason="r", void=True)
+    report = study_report(book.view())
+    assert f"count: {counting}+" in report.review_notes[0]
+    assert (report.verdict_before_amendments is not None) == (voided == "after")
+
+
 def test_reviewers_cannot_be_chosen_after_the_results(book, study, keys):
     amended = book.amend(study, reason="r", code="c", plan=toy.plan(reviewers=[public(keys["owner"])])).id
     judge(book, amended, True, key=keys["owner"])
