@@ -1,14 +1,10 @@
-from .blinded import blinded_sample as blinded_sample, rate_sample as rate_sample
 from .evidence import study_names as study_names
-from .figures import roc_corners as roc_corners, roc_curves as roc_curves
 from .folder import (
     folder_problems as folder_problems,
     folder_registration as folder_registration,
     recompute_report as recompute_report,
     write_folder as write_folder,
 )
-from .imported import record_results as record_results
-from .manifest import Setup as Setup
 from .options import StudyOptions as StudyOptions
 from .register import (
     amend_study as amend_study,
@@ -21,8 +17,10 @@ from .register import (
 )
 from .report import StudyReport as StudyReport, study_gates as study_gates, study_report as study_report
 from .report_text import framing as framing, report_text as report_text
-from .responses import REPLY_FLAGS as REPLY_FLAGS
-from .runner import run_study as run_study
+from .running.imported import record_results as record_results
+from .running.manifest import Setup as Setup
+from .running.responses import REPLY_FLAGS as REPLY_FLAGS
+from .running.runner import run_study as run_study
 from .status import (
     list_studies as list_studies,
     results_digests as results_digests,
@@ -30,3 +28,5 @@ from .status import (
     study_trials as study_trials,
     trial_texts as trial_texts,
 )
+from .trials.blinded import blinded_sample as blinded_sample, rate_sample as rate_sample
+from .trials.figures import roc_corners as roc_corners, roc_curves as roc_curves

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from ledger.core import View
 from ledger.errors import Conflict, Refused, listing
 from ledger.studies.evidence import StudyEvidence, gather, history, study_name
-from ledger.studies.protocol import SchemeExpansion, parse_protocol
+from ledger.studies.plans.protocol import SchemeExpansion, parse_protocol
+from ledger.studies.plans.review_questions import entry_aspect
 from ledger.studies.records import Study
-from ledger.studies.review_questions import entry_aspect
 from ledger.studies.reviewers import Reviews
-from ledger.studies.trials import Trials
+from ledger.studies.trials.outcomes import Trials
 
 
 def check_version(view: View, id: str) -> None:
@@ -72,7 +72,7 @@ def _unmet_requirements(evidence: StudyEvidence, rules: Sequence[SchemeExpansion
 
 def _failed_entry(evidence: StudyEvidence, scheme: str) -> bool:
     """By a reviewer's judgement, or by its own negative controls."""
-    from ledger.studies.gates import boundary_check
+    from ledger.studies.trials.gates import boundary_check
 
     reviews = Reviews(evidence).deciding.items()
     if any(asked[:2] == ("entry", scheme) and review.record.decision == "rejected" for asked, review in reviews):

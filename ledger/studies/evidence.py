@@ -15,10 +15,10 @@ from ledger.errors import CheckFailed, Refused, listing, suggestion
 from ledger.integrity import InclusionProof, SignedIn, attested_proofs, content_digest
 from ledger.records import END_OF_TIME, Event, Operation, Record, Review, record_time
 from ledger.store import Gone
-from ledger.studies.design import Design
-from ledger.studies.evaluation_evidence import Arrivals, Shelf, gather_arrivals
-from ledger.studies.invariants import to_preserve
-from ledger.studies.protocol import parse_protocol
+from ledger.studies.arrivals import Arrivals, Shelf, gather_arrivals
+from ledger.studies.plans.design import Design
+from ledger.studies.plans.invariants import to_preserve
+from ledger.studies.plans.protocol import parse_protocol
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 
 R = TypeVar("R", bound=Record)

@@ -16,18 +16,18 @@ from ledger.integrity import Certificates, SignedIn
 from ledger.projections import Row
 from ledger.records import END_OF_TIME, Review
 from ledger.store import digest_of
-from ledger.studies.evaluation import Test
-from ledger.studies.evaluation_folder import CONTEXT, TEXTS, read_arrivals, write_arrivals
-from ledger.studies.evaluation_rows import RunRow
+from ledger.studies.evaluations.folder import CONTEXT, TEXTS, read_arrivals, write_arrivals
+from ledger.studies.evaluations.judge import Test
+from ledger.studies.evaluations.rows import RunRow
 from ledger.studies.evidence import Stored, StudyEvidence, gather, read_artifact
-from ledger.studies.protocol import converted
+from ledger.studies.plans.documents import converted
 from ledger.studies.records import Manifest, Rating, Study, TrialResult
 from ledger.studies.registration import Registration, plan_proof, registration_of
 from ledger.studies.report import StudyReport, report_of
 from ledger.studies.report_text import report_text
 from ledger.studies.reviewers import Reviews
 from ledger.studies.status import TrialRow, trial_row
-from ledger.studies.trials import Trials
+from ledger.studies.trials.outcomes import Trials
 from ledger.tables import json_lines, json_text, parse_json, read_bytes, read_text, write_csv, write_json
 
 _INDEX, _PROOFS = "study.json", "proofs"

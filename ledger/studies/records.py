@@ -8,8 +8,8 @@ from ledger.errors import Refused
 from ledger.records import Count, Digest, Fields, Labels, Name, Record
 
 if TYPE_CHECKING:
-    from ledger.studies.design import Design
-    from ledger.studies.evaluation_plan import EvaluationPlan
+    from ledger.studies.plans.design import Design
+    from ledger.studies.plans.evaluation_plan import EvaluationPlan
 
 Cause = Literal["timeout", "crash", "error", "malformed", "partial", "mismatched", "too-many-attempts", "no-original"]
 Label = Literal["detected", "clear"]
@@ -58,13 +58,13 @@ class Study(_OnLedgerTime, tag="study", kw_only=True, frozen=True):
 
     def rules(self) -> "Design | EvaluationPlan":
         """What it is judged by, whichever kind of study it is."""
-        from ledger.studies.evaluation_plan import parse_evaluation_plan
+        from ledger.studies.plans.evaluation_plan import parse_evaluation_plan
 
         return parse_evaluation_plan(self.plan or {}) if self.is_evaluation else self.design()
 
     def design(self) -> "Design":
         """The protocol and the plan, parsed. Commands that only list records never load the parser."""
-        from ledger.studies.design import Design
+        from ledger.studies.plans.design import Design
 
         if self.is_evaluation:
             raise Refused(f"{self.study} has no trials: it is judged from the results that `ledger import` takes")

@@ -10,16 +10,16 @@ from ledger.core import Appended, Ledger, View
 from ledger.errors import BadUsage, Conflict, LedgerError, Refused, counted, located
 from ledger.integrity import Authority, Certificates, Timestamp, authority_at, stamp_ledger
 from ledger.options import anywhere
-from ledger.studies.documents import Document, document_of
-from ledger.studies.evaluation import Evaluation
-from ledger.studies.evaluation_pins import with_pins
-from ledger.studies.evaluation_plan import is_evaluation_plan, parse_evaluation_plan
-from ledger.studies.evaluation_rows import cautions
+from ledger.studies.evaluations.judge import Evaluation
+from ledger.studies.evaluations.rows import cautions
 from ledger.studies.evidence import StudyEvidence, gather, study_name, study_versions
-from ledger.studies.protocol import parse_protocol
+from ledger.studies.plans.documents import Document, document_of
+from ledger.studies.plans.evaluation_plan import is_evaluation_plan, parse_evaluation_plan
+from ledger.studies.plans.pinned import with_pins
+from ledger.studies.plans.protocol import parse_protocol
 from ledger.studies.records import Study
 from ledger.studies.status import progress_by
-from ledger.studies.trials import Trials
+from ledger.studies.trials.outcomes import Trials
 
 
 def _place(given: Document, otherwise: str) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from ledger.errors import CheckFailed, Refused, counted
 from ledger.integrity import Certificates, InclusionProof, Timestamp, parse_proof, timestamps_of, trusted_certificates
 from ledger.records import END_OF_TIME, SKEW_ALLOWANCE, decode_event, record_time, shortest
-from ledger.studies.evaluation import Evaluation
+from ledger.studies.evaluations.judge import Evaluation
 from ledger.studies.evidence import OutsideTime, Stored, StudyEvidence
 from ledger.studies.records import Study
 

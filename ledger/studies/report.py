@@ -11,20 +11,21 @@ from ledger.integrity import Certificates
 from ledger.options import takes
 from ledger.projections import Row
 from ledger.records import record_time
-from ledger.studies.blinded import ReviewSummary, review_summary
-from ledger.studies.evaluation import Evaluation
-from ledger.studies.evaluation_gates import evaluation_decision, evaluation_gates
-from ledger.studies.evaluation_rows import cautions, run_rows
+from ledger.studies.evaluations.gates import evaluation_decision, evaluation_gates
+from ledger.studies.evaluations.judge import Evaluation
+from ledger.studies.evaluations.rows import cautions, run_rows
 from ledger.studies.evidence import Stored, StudyEvidence, gather, review_dates, revision_notes
-from ledger.studies.figures import Figure, SchemeFigures, caveats
-from ledger.studies.gates import Decision, Gate, decision_of, gates_of
-from ledger.studies.hypothesis import HypothesisVerdict, judge_hypothesis
+from ledger.studies.gates import Decision, Gate
 from ledger.studies.options import TimedOptions
 from ledger.studies.records import Manifest
 from ledger.studies.registration import Clock, Registration, on_outside_time, registration_of
 from ledger.studies.reviewers import ReviewRow, Reviews
 from ledger.studies.status import Status, evaluation_progress, evaluation_status, progress_by, status_of
-from ledger.studies.trials import Trials
+from ledger.studies.trials.blinded import ReviewSummary, review_summary
+from ledger.studies.trials.figures import Figure, SchemeFigures, caveats
+from ledger.studies.trials.gates import decision_of, gates_of
+from ledger.studies.trials.outcomes import Trials
+from ledger.studies.trials.prediction import HypothesisVerdict, judge_hypothesis
 from ledger.tables import cell_text
 
 if TYPE_CHECKING:
@@ -223,7 +224,7 @@ def _trials_report(evidence: StudyEvidence, run: int | None, registration: Regis
         revised_results=[
             _change(evidence, each, f"run {each.record.run}: {each.record.trial}") for each in evidence.revised
         ],
-        metric_kinds=dict(design.metrics) if design.has_plan else {},
+        metric_kinds={name: kind for name, kind in design.metrics.items() if kind and design.has_plan},
     )
     if manifest:
         report.unpinned = _unpinned(manifest.record)

@@ -11,8 +11,8 @@ from ledger.errors import Refused, counted, listing
 from ledger.integrity import PublicKey, Signatory, parse_public_key, signatory
 from ledger.records import Review
 from ledger.studies.evidence import Stored, StudyEvidence
+from ledger.studies.plans.review_questions import Question
 from ledger.studies.records import Study
-from ledger.studies.review_questions import Question
 
 
 class Judgement(Struct, frozen=True):

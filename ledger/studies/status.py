@@ -12,14 +12,14 @@ from ledger.core import Answer, View, flat_row, selected
 from ledger.errors import Refused
 from ledger.integrity import Certificates
 from ledger.options import Names, Options, about, anywhere, takes
-from ledger.studies.evaluation import Evaluation
-from ledger.studies.evaluation_choice import Slot
-from ledger.studies.evaluation_rows import RunRow, cautions, run_rows
+from ledger.studies.evaluations.choice import Slot
+from ledger.studies.evaluations.judge import Evaluation
+from ledger.studies.evaluations.rows import RunRow, cautions, run_rows
 from ledger.studies.evidence import StudyEvidence, gather, read_artifact, revision_notes, study_names
-from ledger.studies.matrix import Kind
 from ledger.studies.options import CertificateOptions, StudyOptions, TimedOptions
+from ledger.studies.plans.matrix import Kind
 from ledger.studies.registration import Clock, registration_of
-from ledger.studies.trials import JudgedTrial, Trials, TrialState
+from ledger.studies.trials.outcomes import JudgedTrial, Trials, TrialState
 
 Status = Literal["preregistered-not-yet-run", "in-progress", "complete", "withdrawn"]
 _GROUPS = ("kind", "scheme", "language", "attack")

@@ -4,7 +4,7 @@ import pytest
 
 from ledger.benchmarks import ItemText
 from ledger.benchmarks.corpora.ngrams import Finder
-from ledger.studies.manifest import overlapping
+from ledger.studies.running.manifest import overlapping
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 
 from ledger import Ledger
 from ledger.studies import register_study, study_report, study_trials
-from ledger.studies.manifest import Setup
-from ledger.studies.subjects import CommandSubject
+from ledger.studies.running.manifest import Setup
+from ledger.studies.running.subjects import CommandSubject
 from tests.studies import toy
 from tests.support import SHARED, needs_shared, run, run_rows
 

@@ -1,7 +1,7 @@
 import pytest
 
-from ledger.studies.invariants import preserved, trigram_overlap
-from ledger.studies.manifest import overlapping
+from ledger.studies.plans.invariants import preserved, trigram_overlap
+from ledger.studies.running.manifest import overlapping
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from ledger import Conflict, Unavailable
 from ledger.studies import report_text, run_study, study_report
-from ledger.studies.subjects import CommandSubject, FunctionSubject
+from ledger.studies.running.subjects import CommandSubject, FunctionSubject
 from tests.studies import toy
 from tests.support import real_clock
 

@@ -8,7 +8,7 @@ import pytest
 
 from ledger import CheckFailed, Conflict, Ledger, Refused, verify
 from ledger.studies import run_study, study_report, study_trials
-from ledger.studies.subjects import CommandSubject
+from ledger.studies.running.subjects import CommandSubject
 from tests.studies import toy
 from tests.support import real_clock, run, run_rows
 

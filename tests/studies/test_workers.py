@@ -8,7 +8,7 @@ import pytest
 
 from ledger import Unavailable
 from ledger.studies import study_report, study_trials
-from ledger.studies.workers import WorkerSubject
+from ledger.studies.running.workers import WorkerSubject
 from tests.studies import toy
 from tests.support import real_clock, run
 

@@ -1,0 +1,1 @@
+"""Getting trials' results, from a subject or from files, under a run's manifest."""

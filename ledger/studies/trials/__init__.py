@@ -1,0 +1,1 @@
+"""Judging a protocol of trials: what became of each, the figures, and the gates."""
