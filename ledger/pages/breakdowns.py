@@ -1,6 +1,7 @@
 """Scores and ranks within each horizon, each location, and each value of any other field of the questions."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ledger.core import View
 from ledger.options import comma_list
@@ -13,12 +14,18 @@ _rankings = remembered(64)(ranking_by)
 _MOST_FIELDS, _MOST_COLUMNS = 3, 7
 
 
-def breakdowns(view: View, choice: Choice) -> Iterator[Panel]:
+def breakdown(at: int, view: View, choice: Choice) -> Iterator[Panel]:
+    """By one of the fields, of which the horizon is the first."""
     if not (scope := scope_of(view, choice)) or not board(view, scope).metric:
         return
     splits = questions(view, scope).splits
-    for field in [name for name in splits if name not in comma_list(choice.by)][:_MOST_FIELDS]:
-        yield _breakdown(view, choice, scope, field, splits[field])
+    fields = [name for name in splits if name not in comma_list(choice.by)]
+    if at < len(fields):
+        yield _breakdown(view, choice, scope, fields[at], splits[fields[at]])
+
+
+# Each scores the predictions again, so each loads on its own.
+PARTS = {f"breakdown_{at + 1}": partial(breakdown, at) for at in range(_MOST_FIELDS)}
 
 
 def _breakdown(view: View, choice: Choice, scope: RankingScope, field: str, values: list[str]) -> Panel:
@@ -28,7 +35,7 @@ def _breakdown(view: View, choice: Choice, scope: RankingScope, field: str, valu
     labels = {key: f"{names[block[0]]} to {names[block[-1]]}" for key, block in blocks.items()}
     control = picked("split", "Showing", choice.split, labels)
     block = blocks[control.value or ""]
-    found, title = _rankings(view, scope, field, block), f"Scores by {text(field)}"
+    found, title = _rankings(view, scope, field, block if len(blocks) > 1 else None), f"Scores by {text(field)}"
     if not found.metric:
         return Panel(title=title, controls=[control], empty="None of these has a score.").showing(found.answer)
     # In the leaderboard's order.

@@ -12,7 +12,7 @@ from ledger.pages.rankings import METRIC_NAMES, board, earlier_board, scope_cont
 from ledger.pages.revisions import described_changes
 from ledger.pages.widgets import badged, cell, column, exact, picked, remembered, text, to_lineage, to_records
 from ledger.records import DAY, Record, describe_key
-from ledger.scoring import Cause, Place, RankingScope, why
+from ledger.scoring import Cause, Place, RankingScope, passes_between, why
 
 _MOST_ROWS, _MOST_PASSES = 20, 4
 
@@ -148,17 +148,21 @@ def _causes(view: View, scope: RankingScope, start: str) -> Answer[Cause]:
 def _movers(view: View, choice: Choice) -> Iterator[Panel]:
     if (scope := scope_of(view, choice)) is None or not board(view, scope).metric:
         return
-    title, found = "Which events moved a rank", _causes(view, scope, _start(view, choice))
-    if not found:
-        yield Panel(title=title, empty="Nothing to explain between these moments.").showing(found)
+    title = "Which events moved a rank"
+    # Both rankings are at hand, and `why` would score them again to find nothing.
+    if not passes_between(earlier_board(_before(view, choice), scope), board(view, scope)):
+        yield Panel(title=title, empty="No model passed another between these moments.")
         return
+    found = _causes(view, scope, _start(view, choice))
     rows = []
     for (ahead, behind), causes in groupby(found, lambda cause: (cause.ahead, cause.behind)):
         for at, cause in enumerate(causes):
             gap = f"its lead went from {text(cause.gap_before)} to {text(cause.gap_after)}"
             passed = Cell() if at else Cell(f"{text(ahead)} passed {text(behind)}", detail=gap)
             rows.append([passed, *_cause_cells(cause)])
-    about = f"For each pass, the events that did most to turn the gap in {METRIC_NAMES[found[0].metric]}."
+    about = (
+        f"For each pass, the events that did most to turn the gap in {METRIC_NAMES[board(view, scope).metric or '']}."
+    )
     table = Table(["Pass", "Operation", "Event", "What", "Gap moved by"], rows, layout="listing")
     yield Panel(title=title, about=about, table=table).showing(found)
 

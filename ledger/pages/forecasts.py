@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ledger.core import View
-from ledger.pages import fans
-from ledger.pages.breakdowns import breakdowns
+from ledger.pages import breakdowns, fans
 from ledger.pages.calibration import calibrations
 from ledger.pages.charts.over_time import rank_chart
 from ledger.pages.model import Badge, Cell, Choice, Page, Panel, Table
@@ -164,12 +163,12 @@ PAGE = Page(
     parts={
         "leaderboard": leaderboard,
         "ranks": ranks,
-        "breakdowns": breakdowns,
+        **breakdowns.PARTS,
         "fan": fans.fan_and_revisions,
         "triangle": triangles,
         "calibration": calibrations,
     },
-    slow={"ranks": "half", "breakdowns": "whole", "triangle": "whole", "calibration": "whole"},
+    slow={"ranks": "half", **dict.fromkeys((*breakdowns.PARTS, "fan", "triangle", "calibration"), "whole")},
     controls=scope_controls,
     subjects=_subjects,
     filters=True,

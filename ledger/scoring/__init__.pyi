@@ -67,6 +67,7 @@ from .rankings import (
     calibration_by_entrant as calibration_by_entrant,
     earlier_ranking as earlier_ranking,
     entrants as entrants,
+    passes_between as passes_between,
     rankable_tasks as rankable_tasks,
     ranking as ranking,
     ranking_by as ranking_by,

@@ -145,10 +145,11 @@ def _name(row: Row, group: str, *, with_levels: bool) -> str:
     return f"{row['model']} ({apart})" if apart else str(row["model"])
 
 
-def ranking_by(view: View, scope: RankingScope, field: str, values: Sequence[str]) -> Ranking:
-    """A ranking within each of these values of a field, by relative skill and with intervals."""
+def ranking_by(view: View, scope: RankingScope, field: str, values: Sequence[str] | None = None) -> Ranking:
+    """A ranking within each value of a field, or each of these, by relative skill and with intervals."""
     options = scope.options | {"by": [*comma_list(scope.options.get("by")), field], "intervals": True}
-    return ranking(view, replace(scope, where=scope.where | {field: list(values)}, options=options))
+    where = scope.where if values is None else scope.where | {field: list(values)}
+    return ranking(view, replace(scope, where=where, options=options))
 
 
 class Calibrations(NamedTuple):

@@ -2,13 +2,14 @@
 
 import pytest
 
-from ledger import Ledger, revisions, score
+from ledger import Ledger, import_files, revisions, score
 from ledger.pages import changes, forecasts
 from ledger.pages.charts.style import svg_of
 from ledger.pages.model import Choice
+from ledger.scoring import location_names
 from tests.pages.test_pages import texts
 from tests.scoring.test_why import FLU, dated
-from tests.support import outcome, prediction
+from tests.support import outcome, prediction, run
 
 
 def panels(page, part, view, **chosen):
@@ -52,7 +53,7 @@ def test_the_fan_has_the_version_that_counts_and_a_horizon_from_the_rounds_date(
 @pytest.mark.parametrize("transform", [None, "log1p"])
 def test_scores_by_horizon_and_location_are_those_of_score(season, transform):
     options = {"baseline": "FluSight-baseline", "transform": transform}
-    by_horizon, by_location = panels(forecasts, "breakdowns", season, **FLU, **options)
+    [by_horizon], [by_location] = (panels(forecasts, f"breakdown_{at}", season, **FLU, **options) for at in (1, 2))
     for panel, field, value, heading in (
         (by_horizon, "horizon", "2", "2"),
         (by_location, "location", "06", "California (06)"),
@@ -112,7 +113,11 @@ def test_each_step_of_a_net_change_has_its_own_reason(book):
     book.correct("o2", id="o3", value=51, **dated(12))
     _, listed = panels(changes, "facts", book.view(), start="2026-01-10")
     steps = [(row[1].detail or row[1].text, row[2].text) for row in listed.table.rows]
-    assert steps == [("in 2 steps", "value 1 → 51"), ("1. correct: on the 11th", "value 1 → 50"), ("2. correct: on the 12th", "value 50 → 51")]
+    assert steps == [
+        ("in 2 steps", "value 1 → 51"),
+        ("1. correct: on the 11th", "value 1 → 50"),
+        ("2. correct: on the 12th", "value 50 → 51"),
+    ]
     for id in ("o3", "o2"):
         book.retract(id, void=True, reason=f"{id} was a slip")
     _, listed = panels(changes, "facts", book.view(), start=start)
@@ -125,3 +130,25 @@ def test_the_changes_go_on_past_the_first_page(book):
     assert len({row[1] for page in pages for row in texts(page)}) == 45
     assert [list(page.links) for page in pages] == [["Next"], ["Previous", "Next"], ["Previous"]]
     assert "offset=40" in pages[1].links["Next"]
+
+
+def test_many_locations_come_in_blocks(book):
+    places = [f"{number:02}" for number in range(9)]
+    for at, place in enumerate(places):
+        case = {"case": {"location": place, "week": "2026-01-03"}}
+        book.append([prediction(model, at="2026-01-01", value=value) | case for model, value in (("a", 1), ("b", at))])
+        book.append(outcome(20, at="2026-01-05") | case)
+    first, last = (panels(forecasts, "breakdown_1", book.view(), split=split)[0] for split in (None, "location 07"))
+    assert [*first.table.columns[1:], *last.table.columns[1:]] == places
+    assert {row[0].text: row[2].detail for row in last.table.rows} == {"a": "#2 · MAE 19", "b": "#1 · MAE 12"}
+
+
+def test_a_hubs_list_of_locations_names_them_from_when_it_came(book, tmp_path):
+    run("demo", tmp_path / "demo")
+    hub = tmp_path / "demo" / "forecasts" / "hub"
+    import_files(book, hub)
+    before = book.view()
+    (hub / "auxiliary-data").mkdir()
+    (hub / "auxiliary-data" / "locations.csv").write_text("location,location_name\n01,North\nUS,US\n")
+    import_files(book, hub)
+    assert [location_names(view, "admissions") for view in (before, book.view())] == [{}, {"01": "North"}]
