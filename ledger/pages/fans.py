@@ -26,6 +26,7 @@ from ledger.pages.widgets import (
 from ledger.records import END_OF_TIME, bounds
 from ledger.scoring import Forecast, Observed, Questions, RankingScope, forecasts_of, most_revised, observed, spread_of
 
+_Fields = tuple[tuple[str, str], ...]
 _DRAWN = ("point", "mean", "median", "probability", "quantile", "interval", "sample", "members")
 _TITLE = "Forecast against outcome"
 _MOST_TIMED, _MOST_NAMED = 160, 30
@@ -49,12 +50,12 @@ class Series(NamedTuple):
 
 
 @remembered(32)
-def _by_series(view: View, scope: RankingScope, model: str) -> tuple[dict[str, list[Forecast]], list[str]]:
-    found, series = forecasts_of(view, scope, questions(view, scope), model), dict[str, list[Forecast]]()
+def _by_series(view: View, scope: RankingScope, model: str) -> tuple[dict[_Fields, list[Forecast]], list[str]]:
+    found, series = forecasts_of(view, scope, questions(view, scope), model), dict[_Fields, list[Forecast]]()
     has_providers = len({each.provider for each in found.made}) > 1
     for each in found.made:
         fields = (*each.slot.series, *[("provider", each.provider)] * has_providers)
-        series.setdefault(", ".join(map(" ".join, fields)), []).append(each)
+        series.setdefault(fields, []).append(each)
     return dict(sorted(series.items())), found.notes
 
 
@@ -64,15 +65,20 @@ def chosen_series(view: View, choice: Choice) -> Series | None:
         return None
     model = picked("model", "Model", choice.model, dict.fromkeys(place.row["model"] for place in places).keys())
     found, notes = _by_series(view, scope, model.value or "")
-    labels = {name: _label(view, scope, name, made[0]) for name, made in found.items()}
+    labels = {_key(fields): series_label(view, scope, dict(fields)) for fields in found}
     series = picked("series", "Series", choice.series, labels)
-    return Series(scope, model, series, found.get(series.value or "", []), notes)
+    made = next((own for fields, own in found.items() if _key(fields) == series.value), [])
+    return Series(scope, model, series, made, notes)
 
 
-def _label(view: View, scope: RankingScope, name: str, forecast: Forecast) -> str:
-    code = dict(forecast.slot.series).get("location", "")
-    place = value_name(view, scope, "location", code)
-    return name if place == code else name.replace(f"location {code}", place, 1)
+def _key(fields: _Fields) -> str:
+    return ", ".join(map(" ".join, fields))
+
+
+def series_label(view: View, scope: RankingScope, fields: dict[str, str]) -> str:
+    """A value that has a name needs no field before it."""
+    named = {field: value_name(view, scope, field, value) for field, value in fields.items()}
+    return ", ".join(f"{field} {name}" if name == fields[field] else name for field, name in named.items())
 
 
 def _slice(asked: Questions, choice: Choice, made: list[Forecast]) -> tuple[list[Control], str, list[Forecast]]:

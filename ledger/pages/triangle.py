@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ledger.core import View
-from ledger.pages.fans import chosen_series
+from ledger.pages.fans import chosen_series, series_label
 from ledger.pages.model import Cell, Choice, Panel, Table
 from ledger.pages.rankings import questions
 from ledger.pages.widgets import cell, exact, first_of, remembered, text, to_records
@@ -23,7 +23,8 @@ def triangles(view: View, choice: Choice) -> Iterator[Panel]:
     if (chosen := chosen_series(view, choice)) and chosen.forecasts and "outcome" in view.types():
         fields = questions(view, chosen.scope).of_case(chosen.forecasts[0].slot)
         shared = {name: value for name, value in fields.items() if name in view.layout("outcome").columns}
-        yield from _panels(view, chosen.scope, shared, chosen.name or chosen.scope.task)
+        subject = series_label(view, chosen.scope, shared)
+        yield from _panels(view, chosen.scope, shared, subject or chosen.scope.task)
 
 
 @remembered(32)
