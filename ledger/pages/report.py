@@ -1,22 +1,25 @@
 """The explorer's pages as one file. It has no script and fetches nothing, and the same receipt gives the same bytes."""
 
 import re
+from textwrap import wrap
 from typing import Any, NamedTuple
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from ledger.asof import Where, check_fields, clauses_of, conditions_of
 from ledger.core import View
 from ledger.errors import BadUsage, Refused, counted
 from ledger.exchange import keyed
-from ledger.pages.charts.style import svg_of
+from ledger.pages.charts.style import Spec, svg_of
 from ledger.pages.html import EVIDENCE, templates
 from ledger.pages.model import Cell, Choice, Page, Panel, Table
 from ledger.pages.overview import holdings
-from ledger.pages.widgets import text
+from ledger.pages.widgets import latest_known, text
 from ledger.progress import progress
+from ledger.tables import printable
 
 _WIDE, _HALF, _MOST_SUBJECTS = 1010, 480, 20
+_LETTER_WIDTH = 7
 
 
 class _Section(NamedTuple):
@@ -57,7 +60,7 @@ class Report:
         view, choice = self._view, self._choice
         framing = [f"Only the records with {clause}." for clause in choice.where] + self.notes
         if choice.later_outcomes and view.receipt.as_of:
-            framing.append("Outcomes that are marked “As known now” came later.")
+            framing.append(f"Outcomes that are marked “{latest_known(view)}” came later.")
         # These counts belong to the receipt: records that the report does not show must not make it stale.
         held = [] if choice.where else holdings(view.known(view.receipt.position), Choice())
         sections = [*self._sections, _Section("Receipt", "", [*held, _receipt(view)])]
@@ -72,8 +75,17 @@ class Report:
         files = {}
         for number, (section, panel) in enumerate(charts, 1):
             name = "-".join(re.findall("[a-z0-9]+", f"{section.subject[:40]} {panel.title[:40]}".lower()))
-            files[f"{number:02}-{name}.svg"] = _drawn(panel)
+            files[f"{number:02}-{name}.svg"] = _drawn(replace(panel, chart=self._captioned(section, panel)))
         return files
+
+    def _captioned(self, section: _Section, panel: Panel) -> Spec:
+        """Away from the report, a chart has to say what it is of, and at which moment."""
+        picks = (f"{each.label}: {each.options[each.value]}" for each in panel.controls if each.options and each.value)
+        subject = " · ".join(filter(None, (section.subject, *picks, *self._choice.where)))
+        sentences = printable(subject), f"This is {self._view.receipt.meaning}."
+        lines = [line for each in sentences for line in wrap(each, (_HALF if panel.half else _WIDE) // _LETTER_WIDTH)]
+        caption = {"text": panel.title, "subtitle": lines, "anchor": "start", "frame": "bounds", "offset": 14}
+        return (panel.chart or {}) | {"title": caption}
 
     def figures(self, *, charts_only: bool = False) -> dict[str, object]:
         """What each panel says, by its section and title. Anyone may ask what is stale, so no item's text is here."""

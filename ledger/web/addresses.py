@@ -10,7 +10,7 @@ from ledger.web.endpoint import Given, gathered, parameters_of
 
 _MOMENTS = ("as_of", "known_at", "from")
 # These are about one page's own rows.
-_NOT_CARRIED = ("id", "type", "offset", "verify", "where")
+_NOT_CARRIED = ("id", "type", "offset", "search", "verify", "where")
 # These pages choose no task or model, so they hand the reader's choices on.
 _PASSED_THROUGH = ("", "records", "lineage")
 # These rank the same predictions, so a filter means the same on each.

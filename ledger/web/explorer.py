@@ -138,10 +138,7 @@ def _built(build: Build, view: View, choice: Choice, address: Address) -> list[P
     try:
         return list(build(view, choice))
     except LedgerError as error:
-        menus: list[Control] = []
-        with suppress(LedgerError):
-            menus = [control for panel in build(view, _subject_of(choice)) for control in panel.controls]
-        return [replace(_failed(error, address), controls=_as_asked(menus, address))]
+        return [replace(_failed(error, address), controls=_part_menus(build, view, choice, address))]
 
 
 def _failed(error: LedgerError, address: Address) -> Panel:
@@ -154,6 +151,12 @@ def _failed(error: LedgerError, address: Address) -> Panel:
 def _subject_of(choice: Choice) -> Choice:
     """Only what a page is about, which no page refuses."""
     return Choice(task=choice.task, output_type=choice.output_type, study=choice.study)
+
+
+def _part_menus(build: Build, view: View, choice: Choice, address: Address) -> list[Control]:
+    with suppress(LedgerError):
+        return _as_asked([control for panel in build(view, _subject_of(choice)) for control in panel.controls], address)
+    return []
 
 
 def _page_menus(page: Page, source: View | Ledger, choice: Choice, address: Address) -> list[Control]:

@@ -73,7 +73,7 @@ def test_a_choice_that_cannot_be_shown_is_not_swapped_in_silence(demo):
 
 def test_an_earlier_position_is_never_called_everything_or_now(demo, demo_db):
     with Ledger(demo_db) as book:
-        report = Report(book.view("2026-02-20", known_at=19)).html("Then")
+        report = Report(book.view("2026-02-20", known_at=19), later_outcomes=True).html("Then")
         assert "by event 19" in book.view(known_at=19).receipt.meaning
         assert book.view().receipt.meaning == "everything that this ledger had received"
     command = run("state", demo_db, "outcome", "--known-at", 19).output
@@ -81,6 +81,13 @@ def test_an_earlier_position_is_never_called_everything_or_now(demo, demo_db):
     for said in (command, report, *pages):
         assert "by event 19" in said
         assert "verything that this ledger" not in said and "known now" not in said
+
+
+def test_an_exported_chart_names_its_subject_and_moment(demo_db):
+    with Ledger(demo_db) as book:
+        charts = Report(book.view("2026-02-20"), where={"task": "flu"}).charts()
+    for drawing in charts.values():
+        assert "flu (quantile)" in drawing and "could be known at 2026-02-20" in drawing
 
 
 def test_records_name_their_provider_and_find_what_was_withdrawn(book, db, monkeypatch):

@@ -2,30 +2,43 @@
 
 import html
 import re
+import shutil
 import sys
-import threading
 from contextlib import contextmanager
+from unittest.mock import patch
+from urllib.parse import urlencode
 
 import pytest
 
 from ledger import Answer, Ledger
 from ledger.pages import Report
 from ledger.pages.model import Cell, Panel, Table, flag_badges
+from ledger.studies import register_study
 from ledger.web.explorer import Explorer
+from tests.benchmarks.support import scored
 from tests.pages.test_pages import whole_page
+from tests.support import outcome, run
 from tests.web.servers import reading
 
 # Every page is tried as it opens, and at an earlier moment. These choices reach the panels that need one.
 CHOICES = {
     "forecasts": ["task=flu&baseline=baseline", "where=model=nobody"],
-    "benchmarks": ["ref=example/small", "where=task=nothing"],
+    "benchmarks": ["ref=example/small", "ref=a&task=t", "where=task=nothing"],
     "behaviour": ["window=7d"],
     "changes": ["task=flu&from=2026-02-20&as_of=2026-02-26"],
     "records": ["type=result", "type=contrast", "where=location=nowhere"],
+    "studies": ["where=kind=attack"],
     "lineage": ["id=north-0214"],
 }
-# It draws one rank from each of many moments, and each links to that moment's whole leaderboard.
-SUMMARIES_OF_OTHER_MOMENTS = {"ledger.pages.forecasts.ranks"}
+# What these read is not drawn as an answer.
+NOT_DRAWN = {
+    "ledger.pages.forecasts.ranks": "one rank from each of many moments, which links to that moment's leaderboard",
+    "ledger.pages.contrasts._why_none": "counts the rows that a filter hides",
+    "ledger.pages.runs._subjects": "decides whether a report has the section",
+    "ledger.web.explorer._part_menus": "finds the menus of a part that failed",
+}
+# The page keeps only some of an answer's rows for these, and so only their flags.
+NARROWING = ("protocol=", "suite=")
 
 
 def callers(frame):
@@ -34,6 +47,13 @@ def callers(frame):
         module = frame.f_globals.get("__name__", "")
         if module.startswith("ledger.") and module != "ledger.options":
             yield f"{module}.{frame.f_code.co_name}"
+
+
+def forget():
+    """What a page remembers, it would not read again."""
+    for module in [module for name, module in sys.modules.items() if name.startswith("ledger.pages.")]:
+        for remembered in filter(lambda each: hasattr(each, "cache_key"), vars(module).values()):
+            remembered.cache_clear()
 
 
 @contextmanager
@@ -50,53 +70,74 @@ def overheard():
         if asked_by and asked_by[0].startswith("ledger.pages.") and not isinstance(value, Panel):
             answers.append((getattr(value, "answer", value), asked_by))
 
-    # What a page remembers, it would not read again.
-    for module in [module for name, module in sys.modules.items() if name.startswith("ledger.pages.")]:
-        for remembered in filter(lambda each: hasattr(each, "cache_key"), vars(module).values()):
-            remembered.cache_clear()
-    threading.setprofile(listen)
-    sys.setprofile(listen)
-    try:
+    @contextmanager
+    def listening():
+        forget()
+        sys.setprofile(listen)
+        try:
+            yield
+        finally:
+            sys.setprofile(None)
+
+    # A server draws each page in a thread of its own.
+    with patch.object(Explorer, "_page", listening()(Explorer._page)), listening():
         yield answers
-    finally:
-        sys.setprofile(None)
-        threading.setprofile(None)
 
 
 def plain(text):
     return " ".join(text.replace("`", "").split())
 
 
-def dropped(answers, page):
+def dropped(answers, page, *, every_row=True):
     shown = plain(html.unescape(re.sub("<[^>]*>", "", page)))
     missing = set()
     for answer, asked_by in answers:
-        if SUMMARIES_OF_OTHER_MOMENTS.intersection(asked_by) or callable(answer.notes):
+        if NOT_DRAWN.keys() & asked_by or callable(answer.notes):
             continue
-        rows = answer.rows() if isinstance(answer, Answer) else []
+        rows = answer.rows() if every_row and isinstance(answer, Answer) else []
         flags = [badge.text for row in rows for badge in flag_badges(row.get("flags"))]
         missing |= {(asked_by[0], said) for said in (*answer.notes, *flags) if plain(said) not in shown}
     return missing
 
 
-def addresses():
-    for page in Explorer(None).pages:
-        for choice in ("", "as_of=2026-02-20", *CHOICES.get(page, ())):
-            yield f"{page}?{choice}"
+@pytest.fixture(scope="module")
+def flawed_db(demo_db, tmp_path_factory):
+    """The demo, with more to warn of: weak clocks, and results that are small, unpaired and without spread."""
+    path = shutil.copy(demo_db, tmp_path_factory.mktemp("flawed") / "flawed.db")
+    with Ledger(path) as book:
+        register_study(book, {"name": "claim", "model": "b", "ref": "a", "tasks": ["t"], "metric": "acc"})
+        for model, right, n in (("a", 0, 6), ("b", 6, 6), ("c", 3, 8)):
+            scored(book, model, right, n)
+        book.append(outcome(5, "2026-02-21", at="2026-02-19", basis="assumed"))
+    run("compare", path, "--ref", "a", "--where", "task=t", "--record")
+    return path
+
+
+def other_choices(page):
+    """The last option of each menu, so that a new panel behind a menu is tried too."""
+    for name, options in re.findall(r'<select [^>]*name="(\w+)">(.*?)</select>', page, re.DOTALL):
+        yield urlencode({name: html.unescape(re.findall('value="([^"]*)"', options)[-1])})
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("address", addresses())
-def test_a_page_shows_every_note_and_flag_of_what_it_read(demo_db, address):
-    with overheard() as answers, reading(demo_db) as client:
-        page = whole_page(client, address)
-    assert not dropped(answers, page)
+@pytest.mark.parametrize("page", Explorer(None).pages)
+def test_a_page_shows_every_note_and_flag_of_what_it_read(flawed_db, page):
+    heard, missing = 0, {}
+    with overheard() as answers, reading(flawed_db) as client:
+        menus = other_choices(whole_page(client, page))
+        for choice in ("", "as_of=2026-02-20", *CHOICES.get(page, ()), *menus):
+            answers.clear()
+            shown = whole_page(client, f"{page}?{choice}")
+            missing[choice] = dropped(answers, shown, every_row=not choice.startswith(NARROWING))
+            heard += len(answers)
+    assert heard
+    assert not {choice: said for choice, said in missing.items() if said}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("chosen", [{}, {"baseline": "baseline", "ref": "example/small"}])
-def test_the_report_shows_every_note_and_flag_of_what_it_read(demo_db, chosen):
-    with Ledger(demo_db) as book:
+def test_the_report_shows_every_note_and_flag_of_what_it_read(flawed_db, chosen):
+    with Ledger(flawed_db) as book:
         with overheard() as answers:
             report = Report(book.view(), **chosen)
         assert any(answer.notes for answer, _ in answers)
