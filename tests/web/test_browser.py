@@ -139,7 +139,7 @@ def test_every_page_draws_its_charts_and_fits_a_phone_in_the_dark(page, demo):
         settled(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, title
         drawn += page.locator("figure svg").count()
-    assert drawn == 8
+    assert drawn == 9
     dark = page.evaluate("getComputedStyle(document.body).backgroundColor")
     page.locator("#theme").click()
     assert (dark, page.evaluate("getComputedStyle(document.body).backgroundColor")) == (
