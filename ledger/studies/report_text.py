@@ -54,16 +54,23 @@ def framing(report: StudyReport, *, status: bool = True) -> list[str]:
         _other_runs(report),
         _SYNTHETIC if report.synthetic else None,
         f"Amendments: {len(report.amendments)}, of which {late} after the first result.",
+        *_cautions(report),
+        report.claims_boundary,
+        report.naming_rule,
+    ]
+    return list(filter(None, sentences))
+
+
+def _cautions(report: StudyReport) -> list[str | None]:
+    """What qualifies the verdict, in a whole report and under a single table alike."""
+    return [
         _before_amendments(report),
         *_revisions(report),
         *report.registration.sentences(),
         _unpinned(report),
         *report.review_notes,
         *(report.notes if report.kind == "evaluation" else ()),
-        report.claims_boundary,
-        report.naming_rule,
     ]
-    return list(filter(None, sentences))
 
 
 def _other_runs(report: StudyReport) -> str | None:
@@ -128,12 +135,8 @@ def _sections(report: StudyReport) -> Iterator[_Section]:
     opening = [
         _SYNTHETIC if report.synthetic else None,
         " ".join(filter(None, (f"Status: {report.status}. Verdict: {report.verdict}.", which, _other_runs(report)))),
-        _before_amendments(report),
-        *_revisions(report),
-        _unpinned(report),
-        *report.review_notes,
-        *(() if report.cells and report.kind == "trials" else report.notes),
-        *report.registration.sentences(),
+        *_cautions(report),
+        *(report.notes if report.kind == "trials" and not report.cells else ()),
         claim,
         report.objective,
     ]

@@ -53,8 +53,8 @@ class Hypothesis(Struct, frozen=True, kw_only=True):
 
     @property
     def words(self) -> str:
-        relation = {"not-worse": "no worse"}.get(self.direction, self.direction)
-        margin = f" by {'more than ' * (self.direction != 'not-worse')}{self.margin:g}" if self.margin else ""
+        relation = self.direction.replace("-", " ")
+        margin = f" by more than {self.margin:g}" if self.margin else ""
         return f"{self.model} is {relation} than {self.ref}{margin}, on {self.suite or listing(self.tasks, 5)}"
 
 
