@@ -74,6 +74,6 @@ def _standing(place: Place | None, scope: RankingScope, field: str) -> Cell:
         figure,
         records,
         " · ".join(filter(None, (rank, mean))),
-        [Badge("leader", "good")] * (place.rank == 1),
+        [Badge("best", "good")] * (place.rank == 1),
         numeric=True,
     )
