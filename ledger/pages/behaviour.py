@@ -97,7 +97,7 @@ def _reported(view: View, where: Conditions) -> pl.DataFrame:
 
 def _computed(found: Windows, where: Conditions) -> pl.DataFrame:
     frame = found.spans.join(found.series, "_series")
-    on_rows = {name: where[name] for name in ("model", "provider", "metric") if name in where}
+    on_rows = {name: wanted for name, wanted in where.items() if name in ("model", "provider", "metric")}
     frame = frame.filter(True, *meeting(on_rows, frame.schema))
     frame = frame.with_columns(_series=_label(frame, [*found.scope, "provider"]), _arrival=pl.lit("on time"))
     return frame.with_columns(id=None, _arrived=None).sort("_series", "_end")

@@ -52,7 +52,7 @@ def settled(page, url=None):
 
 
 def leader(page):
-    return page.locator("td:has(.badge:text-is('leader')) a")
+    return page.locator("#part-leaderboard td:has(.badge:text-is('leader')) a")
 
 
 def test_moving_the_slider_on_flusight_changes_the_leader_and_the_url_restores_it(page, flusight_db):
