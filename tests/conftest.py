@@ -18,6 +18,35 @@ FIRST_RELEASE = "1f67f82"
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+# These need no other program, but would take the README's command over three minutes. CI runs them with the slow ones.
+LONG = (
+    "tests/adapters/test_bench50_schema.py::test_the_schemas_agree",
+    "tests/adapters/test_handoff",
+    "tests/adapters/test_hub_configuration.py",
+    "tests/adapters/test_hub_truth.py",
+    "tests/adapters/test_hub_upgrade.py",
+    "tests/behaviour/test_agreement.py",
+    "tests/exchange/test_every_format.py",
+    "tests/exchange/test_export_time.py",
+    "tests/exchange/test_reimport.py",
+    "tests/faults/test_crashes.py",
+    "tests/pages/test_never_misleads.py",
+    "tests/pages/test_pages.py",
+    "tests/pages/test_report.py",
+    "tests/scoring/test_why.py::test_undoing",
+    "tests/stats/test_resampling.py::test_coverage",
+    "tests/studies/test_example.py",
+    "tests/web/test_anywhere.py",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(LONG) and not item.get_closest_marker("slow"):
+            item.add_marker("slow")
+            item.add_marker("long")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def examples_have_no_history():

@@ -60,6 +60,8 @@ def commands(group=cli, parent=None):
     context = parent or click.Context(cli, info_name="ledger", terminal_width=110, **cli.context_settings)
     for name in group.list_commands(context):
         command = group.get_command(context, name)
+        # click keeps the help option of the first context that it saw, which may have lacked `-h`.
+        vars(command)["_help_option"] = None
         inner = click.Context(command, context, info_name=name)
         yield command, inner
         if isinstance(command, click.Group):

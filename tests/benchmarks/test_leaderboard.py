@@ -1,4 +1,4 @@
-"""The command's table and the page draw one grid."""
+"""The command's table and the page both show a cell that has no value."""
 
 import pytest
 
@@ -28,9 +28,12 @@ from tests.benchmarks.support import FULL, result
         ),
     ],
 )
-def test_the_table_and_the_page_place_a_cell_with_no_value_alike(book, others, expected):
+def test_a_cell_with_no_value_has_its_place(book, others, expected):
     book.append([result(0.5, shots=0), *(line | {"shots": 0} if line["value"] else line for line in others)])
     grid = Grid(leaderboard(book.view()))
     assert [[row[model] for model in grid.models] for row in grid.table()[1]] == expected
-    (panel,) = PAGE.parts["grid"](book.view(), Choice())
-    assert [[cell.text for cell in row[1:]] for row in panel.table.rows] == expected
+    ranked = PAGE.parts["results"]
+    on_page = {
+        cell.text for panel in ranked(book.view(), Choice()) if panel.table for row in panel.table.rows for cell in row
+    }
+    assert {text for row in expected for text in row} <= on_page

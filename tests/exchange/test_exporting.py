@@ -54,7 +54,9 @@ def test_an_export_made_from_an_edited_projection_does_not_reproduce(db):
 
 
 @pytest.mark.parametrize("format", ["handoff", "html", "hubverse", "lake", "svg"])
-def test_a_publication_is_what_the_events_give_whatever_a_projection_says(db, format):
+def test_a_publication_is_what_the_events_give_whatever_a_projection_says(book, db, format):
+    # Declared, so that the edit below changes a score, and does not make the forecast hindsight.
+    book.append({"type": "task", "task": "flu"})
     unguarded(db, "UPDATE versions SET earliest = 0 WHERE position = 4")
     command = ("export", db, format, "out", "--as-of", "2026-02-20", "--force")
     # This one also fills the pages' caches, and leaves a lake to update.

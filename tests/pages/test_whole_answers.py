@@ -120,7 +120,7 @@ def other_choices(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", Explorer(None).pages)
+@pytest.mark.parametrize("page", list(Explorer(None).pages))
 def test_a_page_shows_every_note_and_flag_of_what_it_read(flawed_db, page):
     heard, missing = 0, {}
     with overheard() as answers, reading(flawed_db) as client:
