@@ -120,6 +120,20 @@ def test_diff_on_both_axes(revised):
     assert changes(3, 4) == [("added", "w2", None, 1)]
 
 
+def test_a_net_change_gives_the_reason_of_each_step(revised):
+    revised.correct("o2", id="o3", value=437, reason="final")
+    revised.retract("o3", void=True, reason="a slip")
+
+    def reasons(*moments):
+        return [row["reason"] for row in diff(revised.view(), "outcome", *moments).rows()]
+
+    assert reasons(3, 4) == ["final"]
+    assert reasons("2026-02-18", "2026-02-25") == ["late"]
+    assert reasons(1, 4) == ["in 3 steps: late; final"]
+    assert reasons(4, 5) == ["a slip"]
+    assert reasons(4, 3) == [None]
+
+
 def test_lineage_follows_dependants_all_the_way(revised):
     revised.append([outcome(1, "w2", id="near", depends_on=["o1"]), outcome(1, "w3", id="far", depends_on=["near"])])
     first, second = lineage(revised.view(), "o2")

@@ -1,5 +1,7 @@
 """What changed between two moments, along either time axis."""
 
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct, field
@@ -13,7 +15,7 @@ from ledger.core.write.entries import differences
 from ledger.errors import BadUsage
 from ledger.options import about, spelled, takes
 from ledger.projections import Row, content_fields, key_row, version_row
-from ledger.records import Event, Name, Time
+from ledger.records import Event, Name, Time, key_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,12 +27,24 @@ _Move = tuple[int, int, int]
 
 
 class Change(Struct, frozen=True):
-    """One fact that differs. `cause` is the event that made it so, where the later view admits one."""
+    """One fact that differs. `cause` is the last event that made it so, where the later view admits one.
+
+    For a fact that was revised, `reasons` has an entry for each event on the way, in order.
+    """
 
     change: Kind
     old: Any
     new: Any
     cause: Event[Any] | None
+    reasons: tuple[str | None, ...] = ()
+
+    @property
+    def reason(self) -> str | None:
+        """No one step's reason stands for a change that took several."""
+        said = "; ".join(dict.fromkeys(filter(None, self.reasons)))
+        if len(self.reasons) > 1:
+            return ": ".join(filter(None, (f"in {len(self.reasons):,} steps", said)))
+        return said or None
 
 
 class Diff(Answer[Change]):
@@ -53,7 +67,7 @@ class Diff(Answer[Change]):
             row = {"change": change.change, **key_row(record)}
             for name in (*fields, "id"):
                 row |= {f"old_{name}": getattr(change.old, name, None), f"new_{name}": getattr(change.new, name, None)}
-            rows.append(row | {"reason": change.cause and change.cause.reason, "provider": record.provider})
+            rows.append(row | {"reason": change.reason, "provider": record.provider})
         pairs = [f"{side}_{name}" for name in (*fields, "id") for side in ("old", "new")]
         return aligned(rows, ["change", *(self._columns or ()), *pairs, "reason", "provider"])
 
@@ -72,6 +86,13 @@ class ChangeStep(NamedTuple):
     event: Event[Any]
     old: Any
     new: Any
+
+
+class _Way(NamedTuple):
+    """The positions of a change's steps. If the first is a void, `restored` is the version that it brought back."""
+
+    positions: list[int]
+    restored: int | None
 
 
 _Moment = Annotated[Time | int, about("A time or a position.", "TIME|POSITION", kind="time", example="2026-02-20")]
@@ -111,6 +132,9 @@ def diff(view: View, options: DiffOptions) -> Diff:
         moves = _moves_by_column(before, after, type)[0]
         notes = [note for side in (before, after) for note in side.timeline(type).notes()]
     changes = _changes(view, after, type, moves)
+    # Run backwards, a diff undoes its steps, and their reasons would not explain that.
+    if view.horizon == after.horizon:
+        changes = _with_reasons(before, after, changes)
     if renaming:
         changes = _renamed(changes, renaming, {name: asked[name] for name in asked.keys() - conditions.keys()})
     return Diff(changes, after.receipt, list(dict.fromkeys(notes)), view.layout(type).key_columns)
@@ -153,21 +177,45 @@ def diff_summary(before: View, after: View, type: str, most: int) -> DiffSummary
 
 def steps_of(before: View, after: View, change: Change) -> list[ChangeStep]:
     """The events between two views that add up to a change, in order. Each has its own reason."""
-    history = after.history(change.old or change.new)
-    held = before.horizon.current(before.history(change.old or change.new))
+    [way] = _ways(before, after, [change])
     steps, standing = [], change.old
-    start = [version.position for version in history].index(held.position) if held else 0
-    if held and (void := history[start].voided_by):
-        rest = after.horizon.current(history[:start])
-        standing = after.events([rest.position])[0].record if rest and not rest.withdraws else None
-        steps.append(ChangeStep(after.events([void])[0], change.old, standing))
-    later = history[start + 1 :] if held else history
-    positions = [version.position for version in later if after.horizon.current([version])]
-    for event in after.events(positions):
-        new = None if event.operation == "retract" else event.record
+    for event in after.events(way.positions):
+        if event.record is None:
+            new = way.restored and after.events([way.restored])[0].record
+        else:
+            new = None if event.operation == "retract" else event.record
         steps.append(ChangeStep(event, standing, new))
         standing = new
     return steps
+
+
+def _with_reasons(before: View, after: View, changes: list[Change]) -> list[Change]:
+    """Most changes of a large diff are first reports, which have no history to look up."""
+    revised = {
+        at: change
+        for at, change in enumerate(changes)
+        if change.old or not change.cause or change.cause.revises or change.cause.reason
+    }
+    ways = [way.positions for way in _ways(before, after, list(revised.values()))]
+    reasons = {event.position: event.reason for event in after.events(sorted(set(chain(*ways))))}
+    changes = changes.copy()
+    for (at, change), way in zip(revised.items(), ways, strict=True):
+        changes[at] = replace(change, reasons=tuple(map(reasons.get, way)))
+    return changes
+
+
+def _ways(before: View, after: View, changes: list[Change]) -> Iterator[_Way]:
+    records = [change.old or change.new for change in changes]
+    earlier, later = before.histories(records), after.histories(records)
+    for key in map(key_of, records):
+        history, held = later[key], before.horizon.current(earlier.get(key, []))
+        start = [version.position for version in history].index(held.position) if held else -1
+        positions = [version.position for version in history[start + 1 :] if after.horizon.admits(version)]
+        if held and (void := history[start].voided_by):
+            rest = after.horizon.current(history[:start])
+            yield _Way([void, *positions], rest.position if rest and not rest.withdraws else None)
+        else:
+            yield _Way(positions, None)
 
 
 def _moves_by_row(view: View, before: View, after: View, type: str, conditions: Conditions) -> list[_Move]:
