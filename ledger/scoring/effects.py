@@ -8,7 +8,7 @@ from ledger.scoring.undoing import ASKED, Undoing
 from ledger.stats import Floats, scores as rules
 
 _SIDES = ("with_it", "without_it")
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE = 50_000
 
 
 class Effects:
@@ -25,8 +25,15 @@ class Effects:
         cells, steps = (rows.join(questions, ASKED, maintain_order="left") for rows in (cells, steps))
         self._scores = np.full((questions.height, len(models)), np.nan)
         self._scores[cells["question"].to_numpy(), self._column(cells)] = cells["score"].to_numpy()
-        self._steps = steps.sort("cause", "question")
-        self.causes: list[int] = self._steps["cause"].unique(maintain_order=True).to_list()
+        steps = steps.sort("cause", "question")
+        self.causes: list[int] = steps["cause"].unique(maintain_order=True).to_list()
+        steps = steps.with_columns(pl.col("cause").rle_id(), column=self._column(steps))
+        standing = pl.Series(self._scores[steps["question"].to_numpy(), steps["column"].to_numpy()], nan_to_null=True)
+        # For each side, only the scores that differ from those that stand.
+        self._changes = [
+            steps.filter(steps[side].ne_missing(standing)).select("cause", "question", "column", score=side)
+            for side in _SIDES
+        ]
         self._known: dict[int, Floats] = {}
 
     def figures(self, entry: int) -> Floats:
@@ -44,21 +51,40 @@ class Effects:
         """The mean, or the logarithm of the skill."""
         if model not in self._known:
             whole = self._sums(self._scores, model).sum(axis=1, keepdims=True)
-            batch = pl.col("cause").rle_id() // max(_CELLS_AT_ONCE // len(self._entries), 1)
-            parts = self._steps.with_columns(batch=batch).partition_by("batch")
-            found = [np.stack([self._tried(part, side, model, whole) for side in _SIDES]) for part in parts]
-            self._known[model] = np.concatenate([np.empty((2, 0)), *found], axis=1)
+            found = np.full((len(_SIDES), len(self.causes)), self._measured(whole))
+            for side, changes in enumerate(self._changes):
+                batch = pl.col("cause").rle_id() // max(_CELLS_AT_ONCE // len(self._entries), 1)
+                for part in self._felt_by(model, changes).with_columns(batch=batch).partition_by("batch"):
+                    causes = part["cause"].unique(maintain_order=True).to_numpy()
+                    found[side, causes] = self._measured(whole + self._moves(part, model))
+            self._known[model] = found
         return self._known[model]
 
-    def _tried(self, steps: pl.DataFrame, side: str, model: int, whole: Floats) -> Floats:
-        """For each cause, the measure with the scores of one side in the place of those that stand."""
-        row = steps.select(pl.struct("cause", "question").rle_id()).to_series().to_numpy()
-        firsts = steps[np.flatnonzero(np.diff(row, prepend=-1))]
+    def _felt_by(self, model: int, changes: pl.DataFrame) -> pl.DataFrame:
+        """A rival's score counts only in relative skill, and only on a question that the model may have answered."""
+        is_own = changes["column"] == model
+        if not self._relative:
+            return changes.filter(is_own)
+        answered = ~np.isnan(self._scores[:, model])
+        answered[changes.filter(is_own)["question"].to_numpy()] = True
+        return changes.filter(answered[changes["question"].to_numpy()])
+
+    def _moves(self, changes: pl.DataFrame, model: int) -> Floats:
+        """What each cause adds to the sums, with its scores in the place of those that stand."""
+        row = changes.select(pl.struct("cause", "question").rle_id()).to_series().to_numpy()
+        firsts = changes[np.flatnonzero(np.diff(row, prepend=-1))]
         standing = self._scores[firsts["question"].to_numpy()]
         tried = standing.copy()
-        tried[row, self._column(steps)] = steps[side].to_numpy()
-        starts = np.flatnonzero(np.diff(firsts["cause"].to_numpy(), prepend=-1))
-        sums = whole + np.add.reduceat(self._sums(tried, model) - self._sums(standing, model), starts, axis=1)
+        tried[row, changes["column"].to_numpy()] = changes["score"].to_numpy()
+        by_question = self._sums(tried, model) - self._sums(standing, model)
+        # Most causes touch one question, and for those `np.add.reduceat` is many times slower than this.
+        _, starts, lengths = np.unique(firsts["cause"].to_numpy(), return_index=True, return_counts=True)
+        moves = by_question[:, starts]
+        for more in range(1, lengths.max()):
+            moves[:, lengths > more] += by_question[:, starts[lengths > more] + more]
+        return moves
+
+    def _measured(self, sums: Floats) -> Floats:
         shared, own, own_infinite, *theirs = sums
         with np.errstate(divide="ignore", invalid="ignore"):
             own = np.where(own_infinite > 0, np.inf, own)
