@@ -28,6 +28,7 @@ from ledger.tables import printable
 
 _STATES = ("done", "unavailable", "missing")
 _MOST_ROWS = 100
+_MINUTE = 60_000_000
 _TRIAL_COLUMNS = ("trial", "state", "cause", "detail", "verdict", "score", "attempts", "seconds")
 
 
@@ -35,8 +36,15 @@ def _controls(view: View, choice: Choice) -> list[Control]:
     return [picked("study", "Study", choice.study, study_names(view))]
 
 
-@remembered(16)
 def _panels(view: View, choice: Choice) -> list[Panel]:
+    """The latest view follows the wall clock past a review date. A report must follow from its receipt alone."""
+    if choice.in_report:
+        return _remembered_panels(view.known(view.horizon.position), choice, None)
+    return _remembered_panels(view, choice, view.now() // _MINUTE)
+
+
+@remembered(16)
+def _remembered_panels(view: View, choice: Choice, minute: int | None) -> list[Panel]:
     name = _controls(view, choice)[0].value
     if name is None:
         command = None if "study" in view.types() else "ledger study register DB plan.yaml"
