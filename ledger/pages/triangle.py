@@ -1,6 +1,7 @@
 """The reporting triangle of the series that the fan draws, and how far each lag runs from the latest value."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from ledger.core import View
 from ledger.pages.fans import chosen_series, series_label
@@ -8,7 +9,7 @@ from ledger.pages.model import Cell, Choice, Panel, Table
 from ledger.pages.rankings import questions
 from ledger.pages.widgets import cell, exact, first_of, remembered, text, to_records
 from ledger.projections import Row
-from ledger.scoring import RankingScope, revisions
+from ledger.scoring import RankingScope, revised_type, revisions
 
 _MOST_CASES = 16
 _SHARES = {
@@ -20,17 +21,19 @@ _SHARES = {
 
 
 def triangles(view: View, choice: Choice) -> Iterator[Panel]:
-    if (chosen := chosen_series(view, choice)) and chosen.forecasts and "outcome" in view.types():
+    type = revised_type(view, choice.truth)
+    if (chosen := chosen_series(view, choice)) and chosen.forecasts and type in view.types():
         fields = questions(view, chosen.scope).of_case(chosen.forecasts[0].slot)
-        shared = {name: value for name, value in fields.items() if name in view.layout("outcome").columns}
+        shared = {name: value for name, value in fields.items() if name in view.layout(type).columns}
         subject = series_label(view, chosen.scope, shared)
-        yield from _panels(view, chosen.scope, shared, subject or chosen.scope.task)
+        yield from _panels(view, chosen.scope, type, shared, subject or chosen.scope.task)
 
 
 @remembered(32)
-def _panels(view: View, scope: RankingScope, fields: dict[str, str], subject: str) -> list[Panel]:
-    where = {"task": scope.task} | fields
-    found = revisions(view, where=where, outcome_provider=scope.outcome_provider)
+def _panels(view: View, scope: RankingScope, type: str, fields: dict[str, str], subject: str) -> list[Panel]:
+    where, truth = {"task": scope.task} | fields, "oracle" if type == "oracle" else None
+    read = partial(revisions, view, where=where, outcome_provider=scope.outcome_provider, truth=truth)
+    found = read()
     columns, rows = found.table()
     if not rows:
         return [Panel(title="Reporting triangle", empty="Nothing to show at this moment.").showing(found)]
@@ -46,10 +49,10 @@ def _panels(view: View, scope: RankingScope, fields: dict[str, str], subject: st
     triangle = Panel(
         title="Reporting triangle",
         about=f"Each outcome of {text(subject)}, as it stood so many {unit}s on.",
-        table=Table(headings, [_case(row, where, telling, lags) for row in shown]),
+        table=Table(headings, [_case(row, type, where, telling, lags) for row in shown]),
         notes=first_of(len(shown), len(rows), "cases, the last: `ledger revisions` lists them all"),
     ).showing(found)
-    summary = revisions(view, where=where, outcome_provider=scope.outcome_provider, summary=True)
+    summary = read(summary=True)
     if not any(row["share_revised_later"] for row in summary.rows()):
         return [triangle]
     by_lag = [
@@ -62,8 +65,8 @@ def _panels(view: View, scope: RankingScope, fields: dict[str, str], subject: st
     return [triangle, Panel(title="Revisions by lag", about=about, table=table).showing(summary)]
 
 
-def _case(row: Row, where: dict[str, str], telling: list[str], lags: list[str]) -> list[Cell]:
+def _case(row: Row, type: str, where: dict[str, str], telling: list[str], lags: list[str]) -> list[Cell]:
     own = {name: row[name] for name in telling if row.get(name) is not None}
     values = (Cell("" if row.get(lag) is None else exact(row[lag]), numeric=True) for lag in lags)
     latest = Cell(row["state"] if row["latest"] is None else exact(row["latest"]), numeric=True)
-    return [cell(", ".join(own.values()), to_records("outcome", where | own)), *values, latest, cell(row["revisions"])]
+    return [cell(", ".join(own.values()), to_records(type, where | own)), *values, latest, cell(row["revisions"])]

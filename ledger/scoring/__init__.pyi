@@ -74,7 +74,7 @@ from .rankings import (
     ranking_times as ranking_times,
 )
 from .releases import SAME_CUTOFF as SAME_CUTOFF, revelations as revelations
-from .revisions import revisions as revisions
+from .revisions import revised_type as revised_type, revisions as revisions
 from .rounds import (
     DUE as DUE,
     ROUND as ROUND,

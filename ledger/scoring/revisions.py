@@ -58,8 +58,7 @@ def revisions(view: View, options: RevisionOptions) -> Answer[Row | LagSummary |
     _check(options)
     if options.ranks:
         return _rank_shifts(view, options)
-    only_oracle = options.truth is None and "oracle" in view.types() and "outcome" not in view.types()
-    type = "oracle" if options.truth == "oracle" or only_oracle else "outcome"
+    type = revised_type(view, options.truth)
     where, providers = conditions_of(options.where), preferred_providers(view, options.outcome_provider)
     found = triangles(view, type, where, providers, options.lags)
     notes = [*view.timeline(type).notes(where), *(triangle.remark() for triangle in found)]
@@ -75,6 +74,12 @@ def revisions(view: View, options: RevisionOptions) -> Answer[Row | LagSummary |
     return Answer(
         rows, view.receipt, notes, None if rows else [name for name in LagSummary.__struct_fields__ if name != "group"]
     )
+
+
+def revised_type(view: View, truth: str | None = None) -> str:
+    """The type of record that a triangle is made of: the time series, unless there is only oracle output."""
+    only_oracle = truth is None and "oracle" in view.types() and "outcome" not in view.types()
+    return "oracle" if truth == "oracle" or only_oracle else "outcome"
 
 
 def _check(options: RevisionOptions) -> None:

@@ -75,6 +75,16 @@ def test_the_triangle_is_that_of_revisions_for_the_fans_series(season):
     assert texts(triangle)[-2][:4] == [row["target_end_date"], f"{row['lag_0']:,.0f}", f"{row['lag_1']:,.0f}", ""]
 
 
+def test_a_hub_with_only_oracle_output_has_a_triangle(book):
+    book.append(prediction(week="2026-01-03", at="2026-01-01", value=4))
+    book.append(outcome(5, "2026-01-03", "2026-01-04", type="oracle", id="o1"))
+    book.correct("o1", value=7, **dated(12))
+    triangle, *_ = panels(forecasts, "triangle", book.view())
+    [row] = texts(triangle)
+    assert (row[0], row[1], *row[-2:]) == ("2026-01-03", "5", "7", "1")
+    assert "type=oracle" in triangle.table.rows[0][0].link
+
+
 @pytest.mark.parametrize("part", ["ranks", "calibration"])
 def test_long_names_are_drawn_whole_even_on_a_phone(book, part):
     names = [f"An_institute-a_rather_long_model_{at}" for at in range(7)]
