@@ -5,13 +5,14 @@ from functools import partial
 from itertools import groupby
 
 from ledger.core import Answer, Change, ChangeStep, DiffSummary, View, diff_summary, differences, ends_of, steps_of
-from ledger.errors import counted
+from ledger.errors import BadUsage, counted
+from ledger.options import spelled
 from ledger.pages.model import Badge, Build, Cell, Choice, Control, Page, Panel, Table
 from ledger.pages.moments import decision_stops, receipt_stops
 from ledger.pages.rankings import METRIC_NAMES, board, earlier_board, scope_controls, scope_link, scope_of
 from ledger.pages.revisions import described_changes
 from ledger.pages.widgets import badged, cell, column, exact, picked, remembered, text, to_lineage, to_records
-from ledger.records import DAY, Record, describe_key
+from ledger.records import DAY, Record, describe_key, is_time
 from ledger.scoring import Cause, Place, RankingScope, passes_between, why
 
 _MOST_ROWS, _MOST_PASSES = 20, 4
@@ -28,7 +29,10 @@ def _start(view: View, choice: Choice) -> str:
 
 
 def _before(view: View, choice: Choice) -> View:
-    return ends_of(view, _start(view, choice), None)[0]
+    start = _start(view, choice)
+    if not start.isdigit() and not is_time(start):
+        raise BadUsage(f"{spelled('from')}: {start!r} is neither a time, such as 2026-02-18 17:00, nor a position")
+    return ends_of(view, start, None)[0]
 
 
 def _forwards(build: Build, *, says_why: bool = False) -> Build:
@@ -108,7 +112,8 @@ def _what(old: Record | None, new: Record) -> Cell:
 def _ranks(view: View, choice: Choice) -> Iterator[Panel]:
     if (scope := scope_of(view, choice)) is None:
         return
-    now, before = board(view, scope), earlier_board(_before(view, choice), scope)
+    now = board(view, scope)
+    before = earlier_board(_before(view, choice), scope, now.is_relative)
     if not now.metric:
         yield Panel(title="Ranks", empty="No model of this task is ranked at this moment.").showing(now.answer)
         return
@@ -150,8 +155,13 @@ def _movers(view: View, choice: Choice) -> Iterator[Panel]:
         return
     title = "Which events moved a rank"
     # Both rankings are at hand, and `why` would score them again to find nothing.
-    if not passes_between(earlier_board(_before(view, choice), scope), board(view, scope)):
-        yield Panel(title=title, empty="No model passed another between these moments.")
+    now = board(view, scope)
+    before = earlier_board(_before(view, choice), scope, now.is_relative)
+    if not passes_between(before, now):
+        empty = (
+            "No model passed another between these moments." if before.ranked else "No model was ranked at the start."
+        )
+        yield Panel(title=title, empty=empty)
         return
     found = _causes(view, scope, _start(view, choice))
     rows = []
@@ -160,9 +170,7 @@ def _movers(view: View, choice: Choice) -> Iterator[Panel]:
             gap = f"its lead went from {text(cause.gap_before)} to {text(cause.gap_after)}"
             passed = Cell() if at else Cell(f"{text(ahead)} passed {text(behind)}", detail=gap)
             rows.append([passed, *_cause_cells(cause)])
-    about = (
-        f"For each pass, the events that did most to turn the gap in {METRIC_NAMES[board(view, scope).metric or '']}."
-    )
+    about = f"For each pass, the events that did most to turn the gap in {METRIC_NAMES[now.metric or '']}."
     table = Table(["Pass", "Operation", "Event", "What", "Gap moved by"], rows, layout="listing")
     yield Panel(title=title, about=about, table=table).showing(found)
 

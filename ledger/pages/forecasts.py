@@ -105,7 +105,7 @@ def ranks(view: View, choice: Choice) -> Iterator[Panel]:
     if not scope or not now or not now.metric:
         return
     *earlier, last = ranking_times(view, scope)
-    boards = {time: earlier_board(view.at(shortest(time)), scope) for time in earlier} | {last: now}
+    boards = {time: earlier_board(view.at(shortest(time)), scope, now.is_relative) for time in earlier} | {last: now}
     # Ranks in different groups, such as scenarios, cannot share a chart.
     group = next((place.group for place in now.ranked.values()), "")
     ranked = [name for name, place in now.ranked.items() if place.group == group]

@@ -31,7 +31,7 @@ def triangles(view: View, choice: Choice) -> Iterator[Panel]:
 
 @remembered(32)
 def _panels(view: View, scope: RankingScope, type: str, fields: dict[str, str], subject: str) -> list[Panel]:
-    where, truth = {"task": scope.task} | fields, "oracle" if type == "oracle" else None
+    where, truth = {"task": scope.task} | fields, scope.options.get("truth")
     read = partial(revisions, view, where=where, outcome_provider=scope.outcome_provider, truth=truth)
     found = read()
     columns, rows = found.table()

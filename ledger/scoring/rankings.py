@@ -84,6 +84,11 @@ class Ranking(NamedTuple):
         """The places that have a rank, by name."""
         return {place.name: place for place in self.places if place.rank}
 
+    @property
+    def is_relative(self) -> bool:
+        """Whether the places are by relative skill, and not by the mean score."""
+        return (self.metric or "").startswith("relative_")
+
     def without_unit(self, scope: RankingScope) -> list[str]:
         """A note, if there are ranks from before the baseline had a score."""
         if not scope.baseline or not self.ranked or any(place.value is not None for place in self.ranked.values()):
@@ -111,7 +116,7 @@ def ranking(view: View, scope: RankingScope) -> Ranking:
     return _ranked(score(view, **scope.keywords))
 
 
-def _ranked(answer: Answer[Score | LabelScore]) -> Ranking:
+def _ranked(answer: Answer[Any]) -> Ranking:
     scores = [item for item in answer if isinstance(item, Score)]
     if len(scores) < len(answer) or not scores:
         return Ranking(None, [_place(item, None, None) for item in answer], answer)
@@ -171,26 +176,30 @@ def calibration_by_entrant(view: View, scope: RankingScope) -> Calibrations | No
 
 
 def scored_ranking(view: View, scope: RankingScope) -> tuple[Scored, Ranking]:
-    """`ranking` with no intervals, and the scores that it rests on.
-
-    Before the baseline has a prediction, places are still by relative skill, which has no unit and so no figure.
-    """
+    """`ranking` with no intervals, and the scores that it rests on."""
     options = ScoreOptions(**scope.keywords)
     relative = options.intervals or scope.baseline is not None
     found = scored(view, options, compared=relative, baseline=scope.baseline)
-    is_absent = scope.baseline is not None and scope.baseline not in found.entries["model"]
-    options = replace(options, intervals=False, baseline=None if is_absent else scope.baseline)
-    answer = scores_of(view, options, found, relative=relative)
-    items: list[Score | LabelScore] = [replace(item, **_NO_SKILL) if is_absent else item for item in answer]
-    return found, _ranked(Answer(items, view.receipt, answer.notes))
+    return found, _ranked(scores_of(view, replace(options, intervals=False), found, relative=relative))
 
 
-def earlier_ranking(view: View, scope: RankingScope) -> Ranking:
-    """`ranking` for a scope that was chosen in a later view, and may name what had not yet come."""
+def earlier_ranking(view: View, scope: RankingScope, relative: bool) -> Ranking:
+    """`ranking` for a scope that was chosen in a later view, and may name what had not yet come.
+
+    It is by `relative` skill if the later ranking is. Until the baseline has a score, that skill has no figure.
+    """
+    baseline = scope.baseline if relative else None
     try:
-        return scored_ranking(view, scope)[1]
+        options = replace(ScoreOptions(**scope.keywords), baseline=baseline, intervals=False)
+        found = scored(view, options, compared=relative, baseline=baseline)
+        if baseline is None or baseline in found.entries["model"]:
+            ranked = _ranked(scores_of(view, options, found, relative=relative))
+            if ranked.is_relative == relative:
+                return ranked
+        answer = scores_of(view, replace(options, baseline=None), found, relative=True)
     except BadUsage:
         return Ranking(None, [], Answer([], view.receipt))
+    return _ranked(Answer([replace(item, **_NO_SKILL) for item in answer], view.receipt, answer.notes))
 
 
 def ranking_times(view: View, scope: RankingScope) -> list[int]:

@@ -100,7 +100,7 @@ def why(view: View, options: WhyOptions) -> Answer[Cause]:
     notes: list[str] = []
     for scope in _scopes(after, options):
         found, now = scored_ranking(after, scope)
-        then = earlier_ranking(before, scope)
+        then = earlier_ranking(before, scope, now.is_relative)
         if pairs := _pairs(then, now, options.models):
             rows += _causes(before, after, scope, found, then, now, pairs[: options.pairs], options.events)
             notes += [*now.answer.notes, *_remarks(scope, found, then, len(pairs), options.pairs)]
@@ -155,7 +155,7 @@ def _causes(
         entries = [place.entry_in(found) for place in (ahead, behind)]
         if (number := found.entries[SCOPE][entries[0]]) not in by_scope:
             undoing = Undoing(before, after, ScoreOptions(**scope.keywords), found, number)
-            by_scope[number] = Effects(undoing, relative=metric.startswith("relative_"), baseline=scope.baseline)
+            by_scope[number] = Effects(undoing, relative=now.is_relative, baseline=scope.baseline)
         start, end = _gap(earlier.get(ahead.name), earlier.get(behind.name), sign), _gap(ahead, behind, sign)
         pair: dict[str, Any] = {"ahead": ahead.name, "behind": behind.name, "metric": metric}
         pair |= {"task": scope.task, "output_type": scope.output_type}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ledger import Ledger, import_files, revisions, score
+from ledger import BadUsage, Ledger, import_files, revisions, score, why
 from ledger.pages import changes, forecasts
 from ledger.pages.charts.style import svg_of
 from ledger.pages.model import Choice
@@ -102,9 +102,10 @@ def test_long_names_are_drawn_whole_even_on_a_phone(book, part):
         assert int(drawn.partition('width="')[2].partition('"')[0]) <= width
 
 
-def test_a_baseline_that_joined_later_gives_no_figure_before(book):
+@pytest.mark.parametrize("joined", ["2026-01-11", "2026-01-05"], ids=["absent", "pending"])
+def test_a_baseline_that_joined_later_gives_no_figure_before(book, joined):
     book.append([prediction(model, at="2026-01-01", value=value) for model, value in (("a", 10), ("b", 90))])
-    book.append([outcome(20, at="2026-01-02"), prediction("late", "w2", "2026-01-11", value=5)])
+    book.append([outcome(20, at="2026-01-02"), prediction("late", "w2", joined, value=5)])
     book.append([prediction(model, "w2", "2026-01-11", value=value) for model, value in (("a", 900), ("b", 7))])
     book.append(outcome(6, "w2", at="2026-01-12"))
     [ranks] = panels(changes, "ranks", book.view(), start="2026-01-10", baseline="late")
@@ -114,6 +115,25 @@ def test_a_baseline_that_joined_later_gives_no_figure_before(book):
     [movers] = panels(changes, "movers", book.view(), start="2026-01-10", baseline="late")
     assert "Relative MAE" in movers.about
     assert texts(movers)[0][0] == "b passed a"
+    assert {cause.gap_before for cause in why(book.view(), start="2026-01-10", baseline="late")} == {None}
+
+
+def test_a_baseline_that_never_had_a_score_leaves_both_ends_in_the_mean_score(book):
+    book.append([prediction(model, at="2026-01-01", value=value) for model, value in (("a", 10), ("b", 90))])
+    book.append([outcome(20, at="2026-01-02", id="o1"), prediction("late", "w2", "2026-01-11", value=5)])
+    book.correct("o1", value=80, **dated(12))
+    [ranks] = panels(changes, "ranks", book.view(), start="2026-01-10", baseline="late")
+    assert ranks.table.columns[3:] == ["MAE before", "MAE after"]
+    [cause] = why(book.view(), start="2026-01-10", baseline="late")
+    assert (cause.metric, cause.gap_before, cause.gap_after, cause.effect) == ("mae", -60, 60, 120)
+
+
+def test_changes_says_what_is_wrong_with_its_start(book):
+    book.append([prediction(at="2026-01-01", value=1), outcome(2, at="2026-01-02")])
+    [movers] = panels(changes, "movers", book.view(), start="2025-01-01")
+    assert movers.empty == "No model was ranked at the start."
+    with pytest.raises(BadUsage, match="neither a time"):
+        panels(changes, "ranks", book.view(), start="soon")
 
 
 def test_each_step_of_a_net_change_has_its_own_reason(book):
