@@ -81,7 +81,7 @@ def _panels(view: View, choice: Choice) -> list[Panel]:
         table=table_of(rows, columns, lambda row: to_records(type, where | {"model": row["model"]})),
         notes=[*notes, *first_of(len(rows), summary.height, "series")],
     )
-    return [_chart(frame, where, bool(window.value)), stood]
+    return [_chart(frame, where, ", ".join(picks.values()), bool(window.value)), stood]
 
 
 def _label(frame: pl.DataFrame, fields: list[str]) -> pl.Expr:
@@ -103,7 +103,7 @@ def _computed(found: Windows, where: Conditions) -> pl.DataFrame:
     return frame.with_columns(id=None, _arrived=None).sort("_series", "_end")
 
 
-def _chart(frame: pl.DataFrame, where: Conditions, computed: bool) -> Panel:
+def _chart(frame: pl.DataFrame, where: Conditions, subject: str, computed: bool) -> Panel:
     names = frame["_series"].unique(maintain_order=True)
     shown = frame.filter(pl.col("_series").is_in(names.head(_MOST_SERIES).implode()))
     drawn = shown.group_by("_series", maintain_order=True).tail(_MOST_WINDOWS)
@@ -119,11 +119,12 @@ def _chart(frame: pl.DataFrame, where: Conditions, computed: bool) -> Panel:
         figure = cell("missing" if value is None else value, link)
         table.append([cell(series), cell(when(end)), figure, badged(arrival, detail=delay)])
     notes = first_of(_MOST_SERIES, len(names), "series: a filter such as model=NAME chooses others")
+    about = "Each period's mean score, once none of its outcomes is pending."
+    if not computed:
+        about = "A window arrived late if a newer one of its series could be known before it."
     return Panel(
         title="Windows over time",
-        about="Each period's mean score, once none of its outcomes is pending."
-        if computed
-        else "A window arrived late if a newer one of its series could be known before it.",
+        about=f"{text(subject)}. {about}",
         chart=window_chart(rows),
         table=Table(["Series", "End", "Value", "Arrival"], table, named_by=[0, 1]),
         notes=[*notes, *first_of(drawn.height, shown.height, "windows, the latest")],

@@ -79,7 +79,7 @@ def overheard():
         finally:
             sys.setprofile(None)
 
-    # A server draws each page in a thread of its own.
+    # A server draws pages in pooled threads. One may be older than this test, and so miss `threading.setprofile`.
     with patch.object(Explorer, "_page", listening()(Explorer._page)), listening():
         yield answers
 
