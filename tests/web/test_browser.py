@@ -188,7 +188,7 @@ def test_an_open_page_says_that_events_have_arrived(page, book, db):
         settled(page, f"{url}/records")
         book.append([outcome(2, "w2"), outcome(3, "w3")])
         expect(page.locator("#arrived")).to_contain_text("2 events have arrived")
-        page.get_by_role("button", name="Show them").click()
+        page.get_by_role("button", name="Show the latest").click()
         expect(page.locator("tbody tr")).to_have_count(3)
         expect(page.locator("#arrived")).to_be_hidden()
 
