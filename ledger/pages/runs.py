@@ -55,11 +55,23 @@ def _compared(view: View, choice: Choice) -> Answer[PairedTest]:
     )
 
 
+def _has_pair(view: View, choice: Choice) -> bool:
+    """Unasked, runs are set against each other only where the latest one's model has run before."""
+    if choice.new_run or choice.ref_run:
+        return True
+    listed = list(_runs(view, choice.where))
+    return any(one.model == listed[-1].model and one.run != listed[-1].run for one in listed)
+
+
 def _gate(view: View, choice: Choice) -> Iterator[Panel]:
     if len(_names(view, choice)) < 2 and not choice.ref_run:
         yield Panel(
             title=_TITLE, empty="There are fewer than two runs to compare, at this moment and with any filters."
         )
+        return
+    if not _has_pair(view, choice):
+        empty = "The latest run is its model's first. Choose two runs to compare."
+        yield Panel(title=_TITLE, empty=empty, controls=_menus(view, choice))
         return
     tests, catalogue = _compared(view, replace(choice, search=None)), catalogue_of(view, choice)
     figures = {"Gate": badged(tests[0].gate)}
@@ -114,12 +126,7 @@ def _listed(view: View, choice: Choice) -> Iterator[Panel]:
 
 
 def _subjects(view: View, choice: Choice) -> dict[str, Choice]:
-    """Unasked, a report sets runs against each other only where the latest one's model has run before."""
-    if choice.new_run or choice.ref_run:
-        return {"": choice}
-    listed = list(_runs(view, choice.where)) if has_results(view, choice) else []
-    earlier = {one.model for one in listed if one.run != listed[-1].run}
-    return {"": choice} if listed and listed[-1].model in earlier else {}
+    return {"": choice} if has_results(view, choice) and _has_pair(view, choice) else {}
 
 
 PAGE = Page(

@@ -244,3 +244,12 @@ def test_an_items_markup_stays_text(book, tmp_path):
     export(book.view(), "html", tmp_path / "report.html", items=True)
     page = (tmp_path / "report.html").read_text()
     assert "<script>" not in page and page.count("&lt;script&gt;") >= 2
+
+
+def test_no_gate_is_shown_for_two_unrelated_runs_until_they_are_chosen(book):
+    record(book, "a", "quiz", 30, run="monday")
+    record(book, "b", "exam", 10, run="tuesday")
+    gate, _ = panels(book, "runs")
+    assert (gate.figures, [control.name for control in gate.controls]) == ({}, ["new_run", "ref_run", "margin"])
+    assert "Choose two runs" in gate.empty
+    assert panels(book, "runs", ref_run="monday")[0].figures["Gate"].badges[0].text == "failed"
