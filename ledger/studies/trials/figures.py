@@ -203,7 +203,7 @@ def caveats(trials: Trials) -> Iterator[str]:
     yield (
         f"Intervals are {rules.confidence_percent:g}%: exact (Clopper-Pearson) for proportions, and otherwise "
         f"percentile bootstraps of whole samples, from {rules.replicates:,} replicates. "
-        "A mean's of no width says that every sample agreed, which is not certainty."
+        "A mean's interval of no width says that every sample agreed, which is not certainty."
     )
     if "quality-at-collapse" in design.metrics.values():
         source = "that the subject reported" if trials.similarity_source == "subject" else "of character trigrams"
