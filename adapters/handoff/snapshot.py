@@ -144,16 +144,13 @@ def rows_of(content: bytes) -> list[tuple[int, Any]]:
 def _parquet_rows(content: bytes) -> Iterator[Fields]:
     import polars as pl
 
-    from ledger.kit import check_columnar
+    from ledger.kit import reading_columnar
 
     from ..long_form import plain
 
-    try:
-        check_columnar(content)
+    with reading_columnar(content):
         frame = pl.read_parquet(io.BytesIO(content))
         nested = pl.read_parquet_metadata(io.BytesIO(content)).get(_NESTED, "").split(",")
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise Refused(f"the file is damaged or cut short: {str(error).splitlines()[0]}") from None
     for number, row in enumerate(frame.iter_rows(named=True), 1):
         with located(f"row {number}"):
             # A null cell is a field that the record leaves out, except that a null value says it is missing.

@@ -6,12 +6,11 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
-import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ledger import BadUsage, Refused
-from ledger.kit import decode, is_time, parse_json, written
+from ledger.kit import converted, decode, is_time, parse_json, written
 
 from ..long_form import number_in
 
@@ -303,13 +302,13 @@ def merged_values(task_ids: list[dict[str, Allowed]]) -> dict[str, list[str]]:
 
 
 def parse_config(content: bytes, shape: type[S]) -> S:
-    return _converted(parse_json(decode(content)), shape)
+    return converted(parse_json(decode(content)), shape)
 
 
 def parse_tasks(content: bytes, hub_name: str) -> Tasks:
     """Its rounds, less a template's placeholders. A model task with no metadata gets the targets that it implies."""
     document = parse_config(content, dict)
-    tasks = _converted(_in_current_schema(document, document, ()), Tasks)
+    tasks = converted(_in_current_schema(document, document, ()), Tasks)
     for round_ in tasks.rounds:
         round_.model_tasks = [task for task in round_.model_tasks if task.used]
         if round_.derived_task_ids is None:
@@ -319,13 +318,6 @@ def parse_tasks(content: bytes, hub_name: str) -> Tasks:
             implied = [TargetMetadata(name, target_keys={"target": name}) for name in names]
             task.target_metadata = task.target_metadata or implied or [TargetMetadata(hub_name)]
     return Tasks([round_ for round_ in tasks.rounds if round_.model_tasks])
-
-
-def _converted(document: Any, shape: type[S]) -> S:
-    try:
-        return msgspec.convert(document, shape)
-    except msgspec.ValidationError as error:
-        raise Refused(str(error)) from None
 
 
 def _in_current_schema(node: Any, document: dict[str, Any], following: tuple[str, ...]) -> Any:

@@ -7,8 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ledger import Refused
-from ledger.kit import ItemText, check_columnar, strings_in
+from ledger.kit import ItemText, reading_columnar, strings_in
 
 from ..result_items import Scored, item_text
 from ..result_runs import Part
@@ -44,16 +43,13 @@ def scored_items(content: bytes, seeds: int) -> list[Scored]:
     """An item has a row for each of the few-shot `seeds`."""
     import polars as pl
 
-    try:
-        check_columnar(content)
+    with reading_columnar(content):
         table = pl.scan_parquet(io.BytesIO(content)).select(pl.exclude(_UNREAD))
         if isinstance(response := table.collect_schema().get("model_response"), pl.Struct):
             # The rest of a response is mostly tokens, which would take far more memory.
             wanted = [field.name for field in response.fields if field.name in _OF_RESPONSE]
             table = table.with_columns(map(pl.col("model_response").struct.field, wanted)).drop("model_response")
         rows = table.collect().to_dicts()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise Refused(f"the file is damaged or cut short: {str(error).splitlines()[0]}") from None
     seen: Counter[str] = Counter()
     items = []
     for row in rows:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -77,12 +78,17 @@ def _own_ids(rows: Sequence[Part]) -> list[str] | None:
     return [id_text(name or 0) for name in ids] if usable else None
 
 
+def requests_of(row: Part) -> list[Any]:
+    """The arguments of each of a row's requests, whether the file has them in a list or by name."""
+    arguments = row.get("arguments") or []
+    return [list(request.values()) for request in arguments.values()] if isinstance(arguments, dict) else arguments
+
+
 def _choices(row: Part, config: Part) -> list[str]:
     """The continuations that a multiple-choice row scored."""
     if config.get("output_type") != "multiple_choice":
         return []
-    arguments = row.get("arguments") or []
-    requests = [list(request.values()) for request in arguments.values()] if isinstance(arguments, dict) else arguments
+    requests = requests_of(row)
     # Mutual information asks for each choice again, with no context.
     asked = [request for request in requests if request[0]] or requests
     return [str(request[1]).removeprefix(config.get("target_delimiter", " ")) for request in asked]

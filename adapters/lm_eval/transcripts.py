@@ -13,6 +13,7 @@ from ledger.kit import Attempt, ItemKey, KeptFiles, Result, Transcript, grouped,
 from ..result_runs import Part, id_text, json_object, number
 from ..result_transcripts import chat_text, json_rows, message_text
 from .files import _stamp, is_samples_of, sample_rows
+from .samples import requests_of
 
 _LEADING_ID = re.compile(rb'\{"doc_id": ?(\d+),')
 _LETTERED = re.compile(r"^\(?([A-Z])[.):] *(\S.*)$", re.MULTILINE)
@@ -53,8 +54,7 @@ def _may_be_among(ids: set[str], line: bytes) -> bool:
 
 
 def _transcript(row: Part) -> Transcript:
-    arguments = row.get("arguments") or []
-    requests = [list(request.values()) for request in arguments.values()] if isinstance(arguments, dict) else arguments
+    requests = requests_of(row)
     filtered, target = row.get("filtered_resps") or [None], row.get("target")
     gold = list(map(str, target)) if isinstance(target, list) else None if target is None else str(target).strip()
     prompt = _prompt(requests[0][0]) if requests else ""

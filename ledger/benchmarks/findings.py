@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from ledger.benchmarks.cells import Cell
 from ledger.benchmarks.items import FROM_LABELS, Items
 from ledger.benchmarks.records import Contrast
 from ledger.benchmarks.result import Result
@@ -86,7 +87,7 @@ class Grain(NamedTuple):
     step: float
 
 
-def grain_of(items: Items, unit: str) -> Grain:
+def _grain_of_items(items: Items, unit: str) -> Grain:
     units = len(set(items.clusters)) if items.clusters else len(items)
     top = 100 if unit == "percent" else 1
     if items.aggregation != "mean":
@@ -95,8 +96,9 @@ def grain_of(items: Items, unit: str) -> Grain:
     return Grain(units, min(gaps, default=top))
 
 
-def grain_of_sum(terms: list[tuple[Grain, float]]) -> Grain:
-    """That of a weighted sum of means."""
+def grain_of(cell: Cell) -> Grain:
+    """That of the weighted sum of means that a cell is."""
+    terms = [(_grain_of_items(one.items, one.result.unit), weight) for one, weight in cell.terms]
     units = sum(grain.units for grain, _ in terms)
     return Grain(units, min(weight * grain.step * (units / grain.units) for grain, weight in terms))
 

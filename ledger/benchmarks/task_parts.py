@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ledger.benchmarks.cells import grouped
 from ledger.benchmarks.settings import parts_of
-from ledger.benchmarks.variants import Variant, labels_of
+from ledger.benchmarks.variants import OfModel, Variant, labels_of
 
 _SET_BY_TASKS = {
     *("solver", "solver_arguments", "system_prompt", "epochs", "oversight", "temperature", "max_tokens", "stop"),
@@ -13,13 +13,7 @@ _SET_BY_TASKS = {
 }
 
 
-class _Run(Protocol):
-    @property
-    def model(self) -> str: ...
-    @property
-    def revision(self) -> str | None: ...
-    @property
-    def variant(self) -> str | None: ...
+class _Run(OfModel, Protocol):
     @property
     def task(self) -> str: ...
     @property

@@ -11,7 +11,7 @@ from ledger.benchmarks.settings import has_parts, parts_of, telling_parts
 DEFAULT = "default"
 
 
-class _OfModel(Protocol):
+class OfModel(Protocol):
     @property
     def model(self) -> str: ...
     @property
@@ -28,7 +28,7 @@ class Variant(NamedTuple):
     variant: str | None = None
 
     @classmethod
-    def of(cls, record: _OfModel) -> "Variant":
+    def of(cls, record: OfModel) -> "Variant":
         """The variant that a result, contrast or scan is of."""
         return cls(record.model, record.revision, record.variant)
 

@@ -6,7 +6,7 @@ from .dates import (
     dated_name as dated_name,
     has_date as has_date,
 )
-from .expansion import Allowance as Allowance, check_columnar as check_columnar
+from .expansion import Allowance as Allowance, reading_columnar as reading_columnar
 from .fit import fitted_lines as fitted_lines, folded_text as folded_text, natural_width as natural_width
 from .frames import frame_of as frame_of, write_parquet as write_parquet
 from .json_reader import (

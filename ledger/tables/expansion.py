@@ -4,6 +4,8 @@ import io
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 import zstandard
@@ -66,3 +68,15 @@ def check_columnar(data: bytes) -> None:
     table = (pl.scan_parquet if data.startswith(b"PAR1") else pl.scan_ipc)(io.BytesIO(data))
     cells = table.select(pl.len()).collect().item() * len(table.collect_schema())
     Allowance(len(data)).expect(cells * _BYTES_PER_CELL)
+
+
+@contextmanager
+def reading_columnar(data: bytes) -> Iterator[None]:
+    """Measure a Parquet or Arrow file, and refuse it as damaged if polars fails on it within the block."""
+    import polars as pl
+
+    try:
+        check_columnar(data)
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise Refused(f"the file is damaged or cut short: {str(error).splitlines()[0]}") from None

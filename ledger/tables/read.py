@@ -11,7 +11,7 @@ import polars as pl
 
 from ledger.errors import Refused, located, suggestion
 from ledger.tables.dates import iso_spellings
-from ledger.tables.expansion import check_columnar
+from ledger.tables.expansion import reading_columnar
 from ledger.tables.frames import frame_of
 from ledger.tables.grid import ROW, plain_name, read_delimited, read_workbook
 from ledger.tables.json_reader import json_rows
@@ -170,11 +170,8 @@ def read_table(data: bytes, expected: Iterable[str] = (), options: TableOptions 
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Table(read_workbook(data, names, given.sheet), options)
     if data.startswith((b"PAR1", b"ARROW1")):
-        try:
-            check_columnar(data)
+        with reading_columnar(data):
             return Table((pl.read_parquet if data.startswith(b"PAR1") else pl.read_ipc)(io.BytesIO(data)), options)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise Refused(f"the file is damaged or cut short: {str(error).splitlines()[0]}") from None
     if rows := json_rows(data, given.encoding):
         return Table(_json_frame(rows), options)
     text = decode(data, given.encoding)

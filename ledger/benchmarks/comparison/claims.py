@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ledger.benchmarks.cells import Cell
 from ledger.benchmarks.comparison.gate import Change
 from ledger.benchmarks.comparison.run_contrasts import RunContrast, paired_contrasts
-from ledger.benchmarks.findings import Finding, finding_of, grain_of, grain_of_sum, normal_p, p_at_both_ends, spread_of
+from ledger.benchmarks.findings import Finding, finding_of, grain_of, normal_p, p_at_both_ends, spread_of
 from ledger.benchmarks.records import Contrast
 from ledger.benchmarks.result import Result
 from ledger.core import View
@@ -108,6 +108,6 @@ def _least_p(cell: Cell, distance: float) -> float:
 
     Where no item differs the interval has no width, which shows nothing if the items are few.
     """
-    grain = grain_of_sum([(grain_of(one.items, one.result.unit), weight) for one, weight in cell.terms])
+    grain = grain_of(cell)
     changed = min(distance / grain.step, 1) * grain.units if grain.step else 0
     return min(1.0, 2 * 0.5**changed)

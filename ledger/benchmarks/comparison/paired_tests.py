@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from ledger.benchmarks.cells import Cell
 from ledger.benchmarks.comparison.verdicts import Judge, Judgement, Verdict
-from ledger.benchmarks.findings import Finding, Grain, detectable, grain_of, grain_of_sum
+from ledger.benchmarks.findings import Finding, detectable, grain_of
 from ledger.benchmarks.records import Contrast, Subset
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.setups import asked_text, setup_labels, setup_place
@@ -75,11 +75,7 @@ def paired_tests(
     judge: Judge, contrasts: Sequence[Contrast], judgements: Sequence[Judgement], cells: Sequence[Cell]
 ) -> list[PairedTest]:
     """A row for each contrast. `cells` are those that they came from."""
-
-    @cache
-    def grain(cell: Cell) -> Grain:
-        return grain_of_sum([(grain_of(one.items, one.result.unit), weight) for one, weight in cell.terms])
-
+    grain = cache(grain_of)
     positions = judge.view.versions_by_id(contrast.id for contrast in contrasts if contrast.id)
     labels = judge.models.labels(side for contrast in contrasts for side in contrast.sides)
     by_id = {cell.event.id: cell for cell in cells}
