@@ -28,6 +28,7 @@ from ledger.records import (
     own_fields,
     record_time,
 )
+from ledger.tables import plain_text
 
 Placeholder = Literal[
     "not_run", "unsupported", "blocked_access", "blocked_runtime", "blocked_security", "blocked_judge"
@@ -264,6 +265,14 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
     def artifacts(self) -> tuple[str, ...]:
         held = (self.items, self.texts, self.base_items, *(patch.artifact for patch in self.patches))
         return tuple(filter(None, (*held, self.contents, self.edits)))
+
+    def mark(self) -> str | None:
+        return self.model_on_task if self.is_placeholder else None
+
+    @property
+    def model_on_task(self) -> str:
+        """The mark of any placeholder that may stand for it, however the names are typed."""
+        return f"{plain_text(self.model)} on {plain_text(self.task)}"
 
     @property
     def is_placeholder(self) -> bool:

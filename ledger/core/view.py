@@ -273,6 +273,10 @@ class View:
         found = self._file.index.histories(set(map(key_of, records))).items()
         return {key: received for key, history in found if (received := self.horizon.received(history))}
 
+    def marked(self, type: TypeLike, marks: Iterable[str]) -> list[Version]:
+        """The versions whose records have one of these as their `mark`, admitted or not, in order of arrival."""
+        return self.horizon.received(self._file.index.marked(_name_of(type), marks))
+
     def dependants(self, position: int) -> list[Version]:
         """The versions that depend directly on the one at a position."""
         return self.horizon.received(self._file.index.dependants(position))

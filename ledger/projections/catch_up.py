@@ -12,7 +12,7 @@ from ledger.records import decode_events, key_of, record_time
 from ledger.store import Database, EventStore, Head
 
 # Raise this when a projection's tables or meaning change. Older ones are then rebuilt on first use.
-LAYOUT = 8
+LAYOUT = 9
 ROWS, COLUMNS, TREE = "rows", "columns", "tree"
 FEWEST_IN_SEGMENT = 1_000
 

@@ -31,6 +31,7 @@ TABLES = {
     # Only ids that callers brought. One that the ledger assigns spells its own position.
     "ids": "(id TEXT PRIMARY KEY, position INTEGER) WITHOUT ROWID",
     "dependencies": "(target INTEGER, position INTEGER, PRIMARY KEY (target, position)) WITHOUT ROWID",
+    "marks": "(type TEXT, mark TEXT, position INTEGER, PRIMARY KEY (type, mark, position)) WITHOUT ROWID",
     "voids": "(position INTEGER PRIMARY KEY, voided_by INTEGER)",
     # Each combination of names that the keys of a type have, such as the fields of `case`.
     "shapes": "(type TEXT, shape TEXT, position INTEGER, PRIMARY KEY (type, shape)) WITHOUT ROWID",
@@ -140,6 +141,10 @@ class Index:
         """Every version of each of these facts, void ones too, in order."""
         sql = f"SELECT facts.key, {VERSION_COLUMNS} FROM json_each(?) CROSS JOIN facts ON facts.key = value"
         return by_key(self.database.query(f"{sql} {WITH_VERSIONS}", (json_list(keys),)))
+
+    def marked(self, type_name: str, marks: Iterable[str]) -> list[Version]:
+        found = "SELECT position FROM marks WHERE type = ? AND mark IN (SELECT value FROM json_each(?))"
+        return self.versions(f"position IN ({found})", (type_name, json_list(marks)))
 
     def dependants(self, position: int) -> list[Version]:
         return self.versions("position IN (SELECT position FROM dependencies WHERE target = ?)", (position,))
@@ -263,6 +268,8 @@ class IndexBatch:
         rows["facts"].append((key, position))
         if record.id != f"{self._index.id_prefix}{position}":
             rows["ids"].append((record.id, position))
+        if mark := record.mark():
+            rows["marks"].append((record.type, mark, position))
         for other in record.depends_on:
             rows["dependencies"].append((self.require(other).position, position))
 

@@ -16,6 +16,9 @@ class Source(Record, tag="source", kw_only=True, frozen=True):
     # The service that passed it on, where that is not the provider itself.
     gateway: Name | None = None
 
+    def mark(self) -> str | None:
+        return self.digest
+
     def artifacts(self) -> tuple[str, ...]:
         return (self.artifact,) if self.artifact else ()
 

@@ -16,7 +16,7 @@ def attach(book, content, name="config.json"):
     """Record a source that holds `content`, and give its digest."""
     with book.transaction():
         digest = book.put_artifact(content)
-        book.append({"type": "source", "name": name, "artifact": digest})
+        book.append({"type": "source", "name": name, "digest": digest, "artifact": digest})
     return digest
 
 

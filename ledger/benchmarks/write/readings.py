@@ -53,9 +53,10 @@ def has_settings(result: Result) -> bool:
 
 def copies_of(view: View, file: Source) -> list[Event[Source]]:
     """Each time that these bytes were recorded, under any name."""
-    histories = view.state(Source, version=file.version).histories
-    events = view.events(sorted(version.position for history in histories for version in history))
-    return [event for event in events if event.record.digest == file.digest]
+    if not file.digest:
+        return view.events(version.position for version in view.history(file))
+    events = view.events(version.position for version in view.marked(Source, [file.digest]))
+    return [event for event in events if event.record.version == file.version]
 
 
 def read_from(view: View, sources: list[Event[Source]]) -> list[Event[Result]]:

@@ -29,17 +29,19 @@ def supersede_reason(supersede: bool, reason: str | None) -> str | None:
 
 def append_results(book: Ledger, results: list[Result], supersede: str | None) -> tuple[list[Appended], list[str]]:
     """Append results inside a transaction, and give notes. With `supersede`, a reason, each takes its cell."""
-    had_results = bool(book.view().state(Result, _near(results)).histories)
+    # Most ledgers have never had a placeholder for these, and then no other result need be read.
+    is_awaited = bool(book.view().marked(Result, {result.model_on_task for result in results}))
     editions = Editions(book, results)
     placed = [editions.place(result) for result in results]
     unplaced = [result for result, appended in zip(results, placed, strict=True) if appended is None]
-    contended = iter(_contend(book, unplaced, supersede))
+    contended = iter(_contend(book, _after_placeholders(book, unplaced) if is_awaited else unplaced, supersede))
     own = [appended or next(contended) for appended in placed]
     others = editions.retract_outdated(own)
     others += take_cells(book, own, supersede) if supersede else []
     others += _record_repeats(book, results, own)
-    if any(one.new for one in own + others) and (had_results or any(result.is_placeholder for result in results)):
-        others += _retract_answered(book, results)
+    if any(one.new for one in own + others):
+        may_answer = [result for result in results if is_awaited or result.is_placeholder]
+        others += _retract_answered(book, may_answer + _successors(book.view(), own + others))
     new = [(result, appended) for result, appended in zip(results, own, strict=True) if appended.new]
     amended, notes = apply_fixes(book, own + others)
     notes += _named_before(book.view(), results, own)
@@ -57,6 +59,13 @@ def append_results(book: Ledger, results: list[Result], supersede: str | None) -
     return own + others, notes
 
 
+def _successors(view: View, appended: list[Appended]) -> list[Result]:
+    """The new holders of cells that have had another. Only such a cell has reruns."""
+    new = [one.position for one in appended if one.new and one.type == "result" and not isinstance(one, SetAside)]
+    later = [one.position for one in view.versions(new) if one.fact != one.position and not one.withdraws]
+    return [event.record for event in view.events(later, Result)]
+
+
 def _near(results: Collection[Result]) -> dict[str, set[str | None]]:
     """A filter for the results that may share a cell with these, as placeholders too. A model can have very many."""
     where = {name: {getattr(result, name) for result in results} for name in ("model", "task")}
@@ -68,9 +77,8 @@ def _near(results: Collection[Result]) -> dict[str, set[str | None]]:
 
 def _contend(book: Ledger, results: list[Result], supersede: str | None) -> list[Appended]:
     """Each result takes an empty cell, repeats another, or waits as a rerun."""
-    dated = _after_placeholders(book, results)
     # A run that finds its cell empty keeps the reason too, so that the same decision is known when it comes again.
-    lines: Sequence[RecordLike] = [fields_of(one) | {"reason": supersede} for one in dated] if supersede else dated
+    lines: Sequence[RecordLike] = [fields_of(one) | {"reason": supersede} for one in results] if supersede else results
     return book.append(lines, place=lambda at: results[at].label)
 
 
@@ -181,6 +189,8 @@ def _same_run(holder: Result, result: Result) -> bool:
 
 def _retract_answered(book: Ledger, arrived: list[Result]) -> list[Appended]:
     """Withdraw placeholders that named less than the whole cell, and reruns that now hold theirs."""
+    if not arrived:
+        return []
     state = book.view().state(Result, _near(arrived))
     real = grouped((result for result in state if not result.is_placeholder and not result.rerun), model_and_task)
     lines = []
