@@ -206,7 +206,8 @@ def test_recovery_from_random_damage_gives_a_sound_prefix_as_long_as_sqlite_can_
             try:
                 saved = recover(book, new := tmp_path / f"saved{trial}.db").position
             except CheckFailed:
-                assert original[0][1].encode() + original[0][2] not in content
+                page = sound.index(original[0][1].encode()) // 16384 * 16384
+                assert content[page : page + 16384] != sound[page : page + 16384], "event 1's page is whole"
                 continue
         assert events(new)[:saved] == original[:saved]
         assert saved >= first_bad - 10
