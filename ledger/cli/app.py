@@ -12,6 +12,7 @@ import click
 from ledger.cli import commands
 from ledger.cli.interrupts import INTERRUPTED, PIPE_CLOSED, stop_on_interrupt
 from ledger.cli.lazy_group import LazyGroup
+from ledger.cli.progress_bar import Reporter, reporting
 from ledger.errors import LedgerError, as_unavailable, unicode_only
 
 _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
@@ -19,11 +20,9 @@ _HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 
 class _Commands(LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
-        from ledger.cli.progress_bar import progress_bar
         from ledger.options import interface
-        from ledger.progress import display
 
-        shown, spoken = display.set(progress_bar), interface.set("command-line")
+        spoken = interface.set("command-line")
         try:
             with unicode_only():
                 try:
@@ -44,7 +43,6 @@ class _Commands(LazyGroup):
             say(f"Error: {error}")
             ctx.exit(error.exit_status)
         finally:
-            display.reset(shown)
             interface.reset(spoken)
 
 
@@ -69,4 +67,5 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     stop_on_interrupt()
-    cli(prog_name="ledger")
+    with reporting(Reporter()):
+        cli(prog_name="ledger")

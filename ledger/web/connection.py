@@ -11,6 +11,7 @@ import msgspec
 
 from ledger.errors import BadUsage, Unavailable
 from ledger.options import interface
+from ledger.progress import progress
 from ledger.store import after_fork
 from ledger.web.wire import API, ERRORS, INTERFACE, Failure
 
@@ -80,8 +81,9 @@ class Connection:
             method, headers = "POST", headers | {"Content-Type": media_type, "Content-Length": str(body.seek(0, 2))}
             body.seek(0)
         request = httpx.Request(method, address, headers=headers, content=body, extensions={"timeout": self._limits})
-        response = self._http.handle_request(request)
-        return response.status_code, response.read()
+        with progress("Waiting for the server"):
+            response = self._http.handle_request(request)
+            return response.status_code, response.read()
 
     def _error(self, status: int, content: bytes) -> Exception:
         try:

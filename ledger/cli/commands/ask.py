@@ -7,6 +7,7 @@ import click
 from ledger.cli.lineage_drawing import as_dot, as_tree
 from ledger.cli.options import read_command
 from ledger.cli.output import Output
+from ledger.cli.progress_bar import stop_reporting
 from ledger.core import COLUMNS, View, diff, flat_row, follow, lineage, log, sql
 
 _LOG_DETAILS = ("type", "hash", "record")
@@ -59,6 +60,7 @@ def log_command(view: View, keep_going: bool, output: Output, **options: Any) ->
             "--follow never ends, so it takes no -o, --known-at or --format json. Try --format jsonl"
         )
     columns = [name for name in COLUMNS if output.format != "table" or name not in _LOG_DETAILS]
+    stop_reporting()
     for number, batch in enumerate(filter(None, follow(view, **options))):
         output.rows(columns, [flat_row(entry) for entry in batch], header=number == 0)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ledger.cli.options import PATH
+from ledger.cli.progress_bar import stop_reporting
 from ledger.core import Ledger
 from ledger.demo import CHAPTERS, LEDGER_NAME, Step, lay_out
 from ledger.errors import CheckFailed
@@ -19,6 +20,7 @@ def demo_command(folder: Path | None) -> None:
     Example:
       ledger demo tour
     """
+    stop_reporting()
     folder = lay_out(folder)
     click.echo(f"All data in this demo is synthetic. The commands run in {folder}/.")
     with chdir(folder):

@@ -8,6 +8,7 @@ import click
 
 from ledger.cli.options import PATH, names, with_book
 from ledger.cli.output import say
+from ledger.cli.progress_bar import stop_reporting
 from ledger.core import Ledger
 from ledger.web import issue_token, revoke_token
 
@@ -55,6 +56,7 @@ def serve_command(
     app = create_app(book.path, access, key=key, timeout=book.timeout, warm_up=True)
 
     def started(url: str) -> None:
+        stop_reporting()
         click.echo(url)
         say(f"Serving {book.path}{'' if tokens else ', read-only'}. The API is described at {url}{API}/openapi.json")
         if not book.exists:
