@@ -2,21 +2,22 @@ import os
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import wait
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from ledger import Ledger, import_files
+from ledger import Ledger, import_files, workers
 from ledger.demo.story import DATA
 from ledger.exchange import clone_of, tracked
 from tests.support import ROOT, SHARED, Clock
 
 FIRST_RELEASE = "1f67f82"
 
-# Parallel workers already fill the cores, and on small inputs more threads only cost time.
+# Parallel workers already fill the cores, and on small inputs more threads or processes only cost time.
 if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1", LEDGER_WORKERS="0")
 
 # These need no other program, but would take the README's command over three minutes. CI runs them with the slow ones.
 LONG = (
@@ -55,6 +56,20 @@ def examples_have_no_history():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tracked, "clone_of", lambda folder: None if folder.is_relative_to(examples) else clone_of(folder))
         yield
+
+
+@pytest.fixture
+def with_workers(monkeypatch):
+    """Even the smallest work goes to worker processes, from its first task on."""
+
+    class Started(workers._Pool):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            wait(self.starts)
+
+    monkeypatch.setenv("LEDGER_WORKERS", "2")
+    monkeypatch.setattr(workers, "SECONDS_ALONE", 0)
+    monkeypatch.setattr(workers, "_Pool", Started)
 
 
 @pytest.fixture
