@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -42,7 +43,8 @@ def opening(path: Path) -> str:
     """The start of a file as text, or nothing if it cannot be read."""
     try:
         with path.open("rb") as file:
-            start = file.read(_OPENING_BYTES)
+            # Asking for more than there is would first set aside room for it all.
+            start = file.read(min(path.stat().st_size or _OPENING_BYTES, _OPENING_BYTES))
     except OSError:
         return ""
     return start.decode(json.detect_encoding(start), "ignore")
@@ -50,5 +52,9 @@ def opening(path: Path) -> str:
 
 def json_keys(path: Path) -> set[str]:
     """The keys near the start of a JSON file, at any depth. A file that is cut short still shows its format."""
-    text = opening(path) if path.is_file() else ""
-    return set(re.findall(r'"([\w-]+)"\s*:', text)) if re.match(r"\s*(\[\s*)?\{", text) else set()
+    return set(_keys_in(opening(path) if path.is_file() else ""))
+
+
+@lru_cache(maxsize=2)  # Every format asks about the same file in turn.
+def _keys_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r'"([\w-]+)"\s*:', text) if re.match(r"\s*(\[\s*)?\{", text) else ())

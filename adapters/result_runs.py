@@ -123,7 +123,11 @@ def import_run(
         named |= {"revision": options.revision, "kind": "synthetic" if options.synthetic else None}
         chosen |= {name: value for name, value in named.items() if value}
     for report in reports:
-        report.fields |= _own_run(report.fields, chosen.get("run"), options.zone)
-        report.fields |= {name: _whole(report.fields.get(name)) for name in _COUNTS} | chosen
+        fields = report.fields
+        fields |= _own_run(fields, chosen.get("run"), options.zone)
+        for name in _COUNTS:
+            if isinstance(fields.get(name), float):
+                fields[name] = _whole(fields[name])
+        fields |= chosen
     run = CheckedRun(reports, supersede=options.supersede, reason=options.reason)
     job.add_run(ReadRun(format, files, run, then), chosen_clock(options))

@@ -34,7 +34,8 @@ def steady(value: Any) -> Any:
 
 
 def picked(part: Part, names: Collection[str]) -> Part:
-    return dict(steady({name: part.get(name) for name in names}))
+    given = {name: part[name] for name in names if part.get(name) is not None}
+    return steady(given) if given else {}
 
 
 def typed(given: Part) -> Part:

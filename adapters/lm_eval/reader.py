@@ -49,8 +49,8 @@ def _read_run(job: ImportJob, path: Path, options: RunOptions) -> None:
         paths = sample_files(job, path, logs[0]["results"]) if len(logs) == 1 else {}
         job.claimed.update(found.resolve() for found in paths.values())
         files |= {found: read_bytes(found) for found in paths.values()}
-        reports = []
-        for log in logs:
+        is_copy, reports = job.add_copy(files), []
+        for log in () if is_copy else logs:
             shared = model_fields(log | framing(log), options.model_name) | _clock(job, log, files[path])
             run = _Run(log, shared | {"harness": f"lm-eval {log.get('lm_eval_version') or ''}".strip()}, notes)
             for task in log["results"]:
@@ -62,16 +62,18 @@ def _read_run(job: ImportJob, path: Path, options: RunOptions) -> None:
                     run.add(task, rows)
             wrong_names = misnames(log)
             reports += [replace(report, misnames=wrong_names) for report in run.reports()]
-    import_run(job, "lm-eval", files, reports, options)
+    if not is_copy:
+        import_run(job, "lm-eval", files, reports, options)
     for note, names in notes.items():
         job.note(f"{path.name}: {note}: {listing(names, 5, '; ')}")
-    _check_name(job, path, reports)
+    _check_name(job, path, logs)
 
 
-def _check_name(job: ImportJob, path: Path, reports: list[Reported]) -> None:
-    named = re.search(r"(?<![a-z\d.])(\d+)[-_]?shot", path.name)
-    stated = {report.fields.get("shots") for report in reports} - {None}
-    if named and stated and int(named[1]) not in stated:
+def _check_name(job: ImportJob, path: Path, logs: list[Part]) -> None:
+    if not (named := re.search(r"(?<![a-z\d.])(\d+)[-_]?shot", path.name)):
+        return
+    stated = {shots_of(log, task) for log in logs for task in log["results"]} - {None}
+    if stated and int(named[1]) not in stated:
         detail = f"its name says {named[1]} shots, and its content {listing(sorted(map(str, stated)))}"
         job.finding("Read as its content says, and not as its name does", str(path), detail)
 
@@ -92,6 +94,7 @@ class _Run:
         # For each metric, the tasks whose items are complete and give the reported value.
         self._sound: dict[str, set[str]] = {}
         self._unscored: list[Reported] = []
+        self._settings: dict[str, dict[str, str]] = {}
 
     def _of(self, section: str, task: str) -> Any:
         return (self._log.get(section) or {}).get(task)
@@ -120,8 +123,9 @@ class _Run:
     def _reported(self, task: str, rows: list[Part] | None) -> Iterator[tuple[str, Reported]]:
         entry, config = self._log["results"][task], self._of("configs", task) or {}
         fields: Fields = self._shared | {"task": task, "shots": shots_of(self._log, task)} | self._counts(task)
-        fields["model_settings"] = fields["model_settings"] | sampling(generation_of(config))
-        settings = task_settings(self._log, task) | self._selection(task, fields, rows)
+        if config:
+            fields["model_settings"] = fields["model_settings"] | sampling(generation_of(config))
+        settings = task_settings(self._log, task, self._settings) | self._selection(task, fields, rows)
         for key, given in entry.items():
             metric, _, filter = key.partition(",")
             if key in _NOT_METRICS or metric.strip() in ("", _BYPASS) or metric.endswith("_stderr"):

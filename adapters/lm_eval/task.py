@@ -35,18 +35,25 @@ _INCIDENTAL = re.compile(
 )
 
 
-def task_settings(log: Part, task: str) -> Settings:
-    """Those that all of a task's metrics share."""
+def task_settings(log: Part, task: str, known: dict[str, Settings]) -> Settings:
+    """Those that all of a task's metrics share. `known` keeps them for the log's other tasks that say the same."""
     run, config = log.get("config") or {}, (log.get("configs") or {}).get(task) or {}
-    version = (log.get("versions") or {}).get(task)
     # Before 0.4 a task had no configuration, and the run gave its description.
-    described = config | {"description": (run.get("description_dict") or {}).get(task) or config.get("description")}
+    description = (run.get("description_dict") or {}).get(task) or config.get("description")
+    version = (log.get("versions") or {}).get(task)
+    rows = ((log.get("n-samples") or {}).get(task) or {}).get("original")
+    said = config, description, version, rows, bool(shots_of(log, task))
+    if (key := repr(said)) not in known:
+        known[key] = _settings(run, *said)
+    return known[key]
+
+
+def _settings(run: Part, config: Part, description: object, version: object, rows: object, has_shots: bool) -> Settings:
     settings = {
         "task_version": None if version in ("N/A", "Yaml") else number(version) or version,
-        "prompt": _stated(described, _PROMPT),
-        "fewshot": _fewshot(run, config) if shots_of(log, task) else None,
+        "prompt": _stated(config | {"description": description}, _PROMPT),
+        "fewshot": _fewshot(run, config) if has_shots else None,
     }
-    rows = ((log.get("n-samples") or {}).get(task) or {}).get("original")
     if name := config.get("prompt_name"):
         settings |= {"prompt": named_digest(name, name), "template": config.get("prompt_jinja")}
     return safe_settings(settings | _data(run, config, rows) | _generation(run, config), TASK_SETTINGS)
@@ -148,6 +155,8 @@ def aggregation_of(config: Part, metric: str) -> str:
 
 def scoring_settings(config: Part, metric: str, filter: str | None) -> Settings:
     """Those of one metric and filter, so that adding another to the task changes nothing for this one."""
+    if not config:
+        return {}
     usual = {"metric": metric, "aggregation": _AGGREGATIONS.get(metric, "mean")}
     options = {
         name: value

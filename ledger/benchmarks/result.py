@@ -4,6 +4,7 @@ The fact whose `rerun` is None says which run holds the cell, and its versions a
 """
 
 import re
+from functools import lru_cache
 from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
@@ -13,8 +14,8 @@ from msgspec.structs import fields as struct_fields, replace
 
 from ledger.benchmarks.known_metrics import known_direction
 from ledger.benchmarks.protocols import DEFAULT_PROTOCOL, protocol_named
-from ledger.benchmarks.settings import MODEL_SETTINGS, TASK_SETTINGS, names_setup, safe_settings, settings_text
-from ledger.errors import Refused, located, suggestion
+from ledger.benchmarks.settings import names_setup, stored_settings
+from ledger.errors import Refused, located
 from ledger.records import (
     Contender,
     Count,
@@ -46,7 +47,7 @@ CELL_FIELDS = (
 _SHORTEST_COMMIT = 7
 RENAMER = "ledger.benchmarks.models:renamer"
 _STEP = re.compile(r"(?:^|[-_/+])(?:(?:global_?)?step|checkpoint|ckpt|iter(?:ation)?)[-_]?(\d{1,15})(?:$|[-_/+])")
-_SETTINGS = (("model_settings", "variant", MODEL_SETTINGS), ("task_settings", "setup", TASK_SETTINGS))
+_SETTINGS = (("model_settings", "variant"), ("task_settings", "setup"))
 _FROM_VALUE = ("lower", "upper", "method", "stderr")
 
 
@@ -70,7 +71,7 @@ class Patch(Struct, frozen=True, forbid_unknown_fields=True):
 def complete_cell(fields: Fields) -> None:
     """Split a metric such as `acc,none` from its filter, spell out the protocol, and mark a synthetic origin."""
     metric = fields.get("metric")
-    if isinstance(metric, str) and fields.get("filter") is None and re.fullmatch("[^,]+,.+", metric):
+    if isinstance(metric, str) and "," in metric and fields.get("filter") is None and re.fullmatch("[^,]+,.+", metric):
         fields["metric"], _, fields["filter"] = metric.partition(",")
     if "protocol" in fields:
         fields["protocol"] = protocol_named(fields["protocol"])
@@ -78,6 +79,7 @@ def complete_cell(fields: Fields) -> None:
         fields["kind"] = "synthetic"
 
 
+@lru_cache(maxsize=1024)
 def step_of(revision: str | None) -> int | None:
     """The training step that a revision names, as `step1000` and `checkpoint-1000` do."""
     found = _STEP.search(revision or "")
@@ -104,13 +106,10 @@ def _complete_step(fields: Fields) -> None:
 
 
 def _complete_settings(fields: Fields) -> None:
-    for field, derived, known in _SETTINGS:
+    for field, derived in _SETTINGS:
         if isinstance(given := fields.get(field), dict):
-            # To drop a name would merge runs that differ in it.
-            if unknown := [name for name in given if name not in known]:
-                raise Refused(f"{field}: {unknown[0]!r} is no known setting. {suggestion(unknown[0], list(known))}")
-            fields[field] = safe_settings(given, known)
-            fields[derived] = fields.get(derived) or settings_text(fields[field])
+            fields[field], text = stored_settings(field, given)
+            fields[derived] = fields.get(derived) or text
 
 
 def check_times(**times: str | None) -> None:
@@ -318,7 +317,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
             other = replace(other, protocol=DEFAULT_PROTOCOL)
         exact = (name for name in CELL_FIELDS if name not in ("variant", "setup"))
         same = all(getattr(self, name) in (None, getattr(other, name)) for name in exact)
-        return same and all(self._leaves_room_for(other, settings, key) for settings, key, _ in _SETTINGS)
+        return same and all(self._leaves_room_for(other, settings, key) for settings, key in _SETTINGS)
 
     def _leaves_room_for(self, other: Self, settings: str, key: str) -> bool:
         """Recorded settings say everything, and a result that has none recorded is not known to differ."""

@@ -6,10 +6,12 @@ Events are never erased, so only the names listed here are stored, and only shor
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from blake3 import blake3
 from msgspec import Struct
 
+from ledger.errors import Refused, suggestion
 from ledger.records import Labels, canonical_json
 
 
@@ -107,9 +109,32 @@ def safe_settings(raw: Mapping[str, object], known: Mapping[str, Setting]) -> La
 
     None, False, empty values and defaults are left out. Long or free text becomes a digest such as `#1a2b3c4d`.
     """
+    if not raw:
+        return {}
     given = {name: raw[name] for name in known if name in raw and _is_set(raw[name])}
     texts = {name: _text(value, known[name]) for name, value in given.items()}
     return {name: text for name, text in texts.items() if text not in known[name].defaults}
+
+
+def stored_settings(field: str, given: Mapping[str, object]) -> tuple[Labels, str | None]:
+    """What a result's `model_settings` or `task_settings` are stored as, and their `settings_text`."""
+    # 1, 1.0 and True are one key of a cache, so only text goes through it.
+    is_text = set(map(type, given.values())) <= {str}
+    settings, text = (_stored_text if is_text else _stored)(field, tuple(given.items()))
+    return settings.copy(), text
+
+
+def _stored(field: str, given: tuple[tuple[str, object], ...]) -> tuple[Labels, str | None]:
+    known = MODEL_SETTINGS if field == "model_settings" else TASK_SETTINGS
+    # To drop a name would merge runs that differ in it.
+    if unknown := [name for name, _ in given if name not in known]:
+        raise Refused(f"{field}: {unknown[0]!r} is no known setting. {suggestion(unknown[0], list(known))}")
+    settings = safe_settings(dict(given), known)
+    return settings, settings_text(settings)
+
+
+# A run's results mostly share their settings.
+_stored_text = lru_cache(maxsize=1024)(_stored)
 
 
 def _is_set(value: object) -> bool:

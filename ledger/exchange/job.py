@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from pathlib import Path
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from ledger.core import Appended, Ledger, Outdated, StillVoid
 from ledger.errors import Refused, counted, unicode_only
 from ledger.exchange.records import Bookmark
-from ledger.exchange.runs import ReadRun
+from ledger.exchange.runs import Collector, ReadRun
 from ledger.records import Fields, Source
 from ledger.store import MAX_ARTIFACT_BYTES, digest_of
 
@@ -101,9 +101,10 @@ class ImportJob:
         self._kept_out = 0
         self._files: set[str] = set()
         self.report = ImportReport()
+        self._noted: set[str] = set()
         # Files that an adapter has read along with another, such as a run's samples.
         self.claimed: set[Path] = set()
-        self.collected: list[ReadRun] | None = None
+        self.collector: Collector | None = None
         self._lock = ExitStack()
         self._locked_at: float | None = None
         self._depth = 0
@@ -160,13 +161,13 @@ class ImportJob:
         if not (self.dry_run or self._depth) and time.monotonic() - (self._locked_at or 0) > _SECONDS_BETWEEN_SYNCS:
             self.release_lock()
 
-    def add_run(self, run: ReadRun, clock: Fields, overwrite: "Overwrite | None" = None) -> list[str]:
-        """Record a run's files and results as one transaction, and give the ids that hold what the files say.
+    def add_run(self, run: ReadRun, clock: Fields, overwrite: "Overwrite | None" = None) -> list[int]:
+        """Record a run's files and results as one transaction, and give the positions of what they say.
 
         `clock` is for those of its records that have none.
         """
-        if self.collected is not None:
-            self.collected.append(run)
+        if self.collector:
+            self.collector.add(run)
             return []
         results = run.checked.results
         with self.unit():
@@ -177,19 +178,27 @@ class ImportJob:
             if overwrite:
                 run.checked.store_artifacts(self.book)
                 self.count(overwrite.revise(results, sources[0]))
-            ids = [one.id for one in self.count(run.checked.append_to(self.book, sources[0]))[: len(results)]]
+            own = self.count(run.checked.append_to(self.book, sources[0]))[: len(results)]
+            positions = [one.position for one in own]
             if run.then:
-                others = run.then([replace(result, id=id) for result, id in zip(results, ids, strict=True)], clock)
+                others = run.then([replace(result, id=one.id) for result, one in zip(results, own, strict=True)], clock)
                 self.count(overwrite.restore(others) if overwrite else ())
-                ids += others
+                positions += [version.position for version in self.book.view().versions_by_id(others).values()]
         for note in run.checked.notes:
             self.note(f"{run.path.name}: {note}")
-        return ids
+        return positions
 
-    def collector(self) -> Self:
+    def add_copy(self, files: Mapping[Path, bytes]) -> bool:
+        """Take a run's files for a copy of others with the same names and bytes, if a history has shown such.
+
+        Then they need not be read. It is only for a format that takes nothing from the folders that they are in.
+        """
+        return self.collector is not None and self.collector.add_copy(files)
+
+    def collecting(self, collector: Collector) -> Self:
         """A job with the same report that only collects runs, for whoever records a commit's runs together."""
         other = copy(self)
-        other.claimed, other.collected = set(), []
+        other.claimed, other.collector = set(), collector
         return other
 
     def count(self, items: Iterable[Appended]) -> list[Appended]:
@@ -208,7 +217,8 @@ class ImportJob:
 
     def note(self, message: str) -> None:
         """Tell the user something, once."""
-        if message not in self.report.notes:
+        if message not in self._noted:
+            self._noted.add(message)
             self.report.notes.append(message)
 
     def finding(self, cause: str, place: str, detail: str) -> None:

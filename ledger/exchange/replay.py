@@ -17,11 +17,13 @@ from ledger.exchange.commits import Line
 from ledger.exchange.git import Blobs
 from ledger.exchange.job import ImportJob
 from ledger.exchange.replay_memory import Given, Memory, place_of, recalled, remember, short, spans_of
+from ledger.exchange.replay_reads import CommitReads, KnownRuns, Read, own_time
 from ledger.exchange.replay_steps import Step, Steps, Tree, stamp
 from ledger.exchange.runs import ReadRun
 from ledger.progress import progress
-from ledger.records import CLOCK_FIELDS, Fields, canonical_json, clocks, record_time
-from ledger.store import digest_of
+from ledger.records import CLOCK_FIELDS, Fields, clocks
+
+_NO_CLOCK = dict.fromkeys(CLOCK_FIELDS)
 
 
 class Reading(Struct):
@@ -72,7 +74,7 @@ class _Player:
         reading: Reading,
     ) -> None:
         self._job, self._tree, self._memory, self._steps = job, tree, memory, steps
-        self._found, self._reading = found, reading
+        self._found, self._reading, self._known = found, reading, KnownRuns(memory.runs)
         self._givers = Counter(position for given in memory.runs.values() for position in given.positions)
         self._reach_out = any(adapters()[name].reaches_out for name in found.values() if name)
         self._companions: set[str] = set()
@@ -86,32 +88,31 @@ class _Player:
         memory = self._memory
         changed = {path for path in step.due if stamp(step.files[path]) != memory.files.get(path, ("", ""))[1]}
         if changed:
-            runs, broken = self._read(step, changed)
+            reads, broken = self._read(step, changed)
             # What a broken file gave before still stands. With no signature, the usual import will report it.
             for path in broken & memory.runs.keys():
-                memory.runs[path].signature = ""
+                self._known.put(path, replace(memory.runs[path], signature=""))
             deleted = {path for path in changed & memory.runs.keys() if not step.files[path]}
-            self._settle(step, runs, deleted)
+            self._settle(step, reads, deleted)
         for path in step.due:
             commit = step.commit or self._steps.versions.get(path, [""])[-1]
             memory.files[path] = short(commit), stamp(step.files[path])
         if step.commit and step.due and short(step.commit) not in memory.commits:
             memory.commits.append(short(step.commit))
 
-    def _read(self, step: Step, changed: set[str]) -> tuple[dict[str, ReadRun], set[str]]:
+    def _read(self, step: Step, changed: set[str]) -> tuple[dict[str, Read], set[str]]:
         """The runs that the changed files belong to, and the files that give none."""
         tree, known = self._tree, self._memory.runs
-        reader = self._job.collector()
-        first = changed | {path for path, given in known.items() if not changed.isdisjoint(given.files)}
-        tried = self._read_all(reader, step, first)
+        commit = CommitReads(self._known, tree.name)
+        reader = self._job.collecting(commit)
+        tried = self._read_all(reader, step, changed | self._known.with_files(changed))
         # A new file in no format, such as a model's description, can belong to runs that were there before it.
         strays = {path for path in tried & changed if tree.top / path not in reader.claimed and path not in known}
-        strays -= {tree.name(path) for run in reader.collected or () for path in run.files}
+        strays -= {path for read in commit.reads.values() for path in read.given.files}
         if strays:
             tried |= self._read_all(reader, step, [path for path in known.keys() - tried if self._takes(path, strays)])
         self._companions |= {tree.name(path) for path in reader.claimed if path.is_relative_to(tree.top)}
-        runs = {tree.name(run.path): run for run in reader.collected or ()}
-        return runs, tried - runs.keys()
+        return commit.reads, tried - commit.reads.keys()
 
     def _takes(self, path: str, strays: set[str]) -> bool:
         folder = PurePosixPath(path).parent
@@ -126,13 +127,15 @@ class _Player:
         tree, report = self._tree, self._job.report
         present = sorted(filter(tree.files.get, paths), key=PurePosixPath)
         findings = len(report.findings)
-        for path in present:
-            tree.write(None if self._reach_out else path)
-            try:
-                with unicode_only():
-                    self._read_one(reader, path)
-            except Refused as error:
-                self._report(step, path, error)
+        with progress("Reading files", len(present)) as advance:
+            for path in present:
+                tree.write(None if self._reach_out else path)
+                try:
+                    with unicode_only():
+                        self._read_one(reader, path)
+                except Refused as error:
+                    self._report(step, path, error)
+                advance(1)
         report.findings[findings:] = [
             replace(each, place=each.place.removeprefix(f"{tree.top}/")) for each in report.findings[findings:]
         ]
@@ -152,23 +155,15 @@ class _Player:
             detail = str(error).replace(f"{self._tree.top}/", "")
             self._job.finding("An earlier version cannot be read", f"{path} at commit {step.commit[:10]}", detail)
 
-    def _settle(self, step: Step, runs: dict[str, ReadRun], deleted: set[str]) -> None:
+    def _settle(self, step: Step, reads: dict[str, Read], deleted: set[str]) -> None:
         """One transaction. Memory changes only once it has landed."""
         job, known = self._job, self._memory.runs
-        old = {path: known[path] for path in (*deleted, *runs) if path in known}
-        by_signature = {given.signature: given for given in known.values()}
-        new: dict[str, Given] = {}
-        fresh = {}
-        for path, run in runs.items():
-            files, signature = list(map(self._tree.name, run.files)), _signature(run)
-            dated = max(map(_own_time, run.checked.results), default=0)
-            same = by_signature.get(signature)
-            new[path] = Given(files, signature, dated, same.spans if same else [])
-            if not same:
-                fresh[path] = run
+        old = {path: known[path] for path in (*deleted, *reads) if path in known}
+        new = {path: read.given for path, read in reads.items()}
+        fresh = {path: read.run for path, read in reads.items() if read.run}
         kept = {given.signature for given in new.values()}
         # A file that git never had is not withdrawn by tidying it away.
-        lost = [each for path, each in old.items() if path in runs or self._memory.files.get(path, ("",))[0]]
+        lost = [each for path, each in old.items() if path in reads or self._memory.files.get(path, ("",))[0]]
         lost = [given for given in lost if given.signature not in kept]
         self._count(old.values(), -1)
         self._count(new.values(), 1)
@@ -176,8 +171,9 @@ class _Player:
             with job.unit():
                 self._append(step, fresh, lost, new)
         for path in old:
-            del known[path]
-        known.update(new)
+            self._known.remove(path)
+        for path, given in new.items():
+            self._known.put(path, given)
 
     def _append(self, step: Step, fresh: dict[str, ReadRun], lost: list[Given], new: dict[str, Given]) -> None:
         job, clock = self._job, self._clock(step)
@@ -185,26 +181,32 @@ class _Player:
         arriving = (result for run in fresh.values() for result in run.checked.results)
         overwrite = Overwrite(job.book, before, arriving, lambda position: self._givers[position] > 0, clock)
         recorded: dict[str, Given] = {}
-        for path, run in fresh.items():
-            if copied := recorded.get(new[path].signature):
-                new[path].spans = copied.spans
-                self._count([copied], 1)
-                continue
-            if not self._reading.options.get("available_at"):
-                earlier = self._memory.runs.get(path)
-                # A time that was in the file before says nothing of when it changed.
-                since = earlier.dated if earlier else 0
-                run.checked.results = [_dated(result, since, clock) for result in run.checked.results]
-            try:
-                ids = job.add_run(run, clock, overwrite)
-            except Refused as error:
-                self._report(step, path, error)
-                new[path] = replace(self._memory.runs.get(path) or new[path], signature="")
-            else:
-                new[path].spans = spans_of(each.position for each in job.book.view().versions_by_id(ids).values())
-                recorded[new[path].signature] = new[path]
-            self._count([new[path]], 1)
+        with progress("Recording runs", len(fresh)) as advance:
+            for path, run in fresh.items():
+                if copied := recorded.get(new[path].signature):
+                    new[path].spans = copied.spans
+                elif (positions := self._record(step, path, run, overwrite)) is None:
+                    new[path] = replace(self._memory.runs.get(path) or new[path], signature="")
+                else:
+                    new[path].spans = spans_of(positions)
+                    recorded[new[path].signature] = new[path]
+                self._count([new[path]], 1)
+                advance(1)
         job.count(overwrite.withdraw())
+
+    def _record(self, step: Step, path: str, run: ReadRun, overwrite: Overwrite) -> list[int] | None:
+        """The positions of what the run says, or None if it is refused."""
+        clock = self._clock(step)
+        if not self._reading.options.get("available_at"):
+            earlier = self._memory.runs.get(path)
+            # A time that was in the file before says nothing of when it changed.
+            since = earlier.dated if earlier else 0
+            run.checked.results = [_dated(result, since, clock) for result in run.checked.results]
+        try:
+            return self._job.add_run(run, clock, overwrite)
+        except Refused as error:
+            self._report(step, path, error)
+            return None
 
     def _count(self, runs: Iterable[Given], sign: int) -> None:
         for given in runs:
@@ -222,21 +224,11 @@ class _Player:
         return {"available_at": clocks.shortest(step.time), "basis": "source_supported", "origin": origin}
 
 
-def _signature(run: ReadRun) -> str:
-    """Equal for two readings that say the same, as of a file that was moved."""
-    said = [(result.fingerprint(), result.run) for result in run.checked.results]
-    return short(digest_of(run.files[run.path] if run.then else canonical_json(said)))
-
-
-def _own_time(result: Result) -> int:
-    return record_time(result.available_at) if result.available_at else 0
-
-
 def _dated(result: Result, since: int, clock: Fields) -> Result:
     """A file's own time stays if it is trusted and later than `since`. A weak one stays for want of a commit."""
     is_trusted = result.basis in ("observed", "source_supported")
     if not result.available_at and not clock:
         return result
-    if _own_time(result) > since and (is_trusted or not clock):
+    if own_time(result) > since and (is_trusted or not clock):
         return result
-    return replace(result, **dict.fromkeys(CLOCK_FIELDS) | clock)
+    return replace(result, **_NO_CLOCK | clock)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from msgspec import Struct
 
@@ -27,3 +27,11 @@ class ReadRun(Struct):
     def path(self) -> Path:
         """Its first file."""
         return next(iter(self.files))
+
+
+class Collector(Protocol):
+    """Takes the runs that adapters read, to record them later."""
+
+    def add(self, run: ReadRun) -> None: ...
+
+    def add_copy(self, files: Mapping[Path, bytes]) -> bool: ...

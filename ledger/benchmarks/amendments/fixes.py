@@ -91,6 +91,8 @@ def _needs(draft: Draft, targets: Sequence[Target]) -> bool:
 def apply_fixes(book: Ledger, appended: Sequence[Appended]) -> tuple[list[Appended], list[str]]:
     """Amend the results that were just appended by their tasks' fixes, and give notes."""
     view = book.view()
+    if "fix" not in view.types():
+        return [], []
     new = [one.position for one in appended if one.new and one.type == "result" and one.operation != "retract"]
     arrived = [event.record for event in view.events(new, "result")]
     fixes = Fixes(view, arrived)

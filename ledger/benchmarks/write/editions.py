@@ -72,7 +72,7 @@ class Editions:
 
     def place(self, result: Result) -> Appended | None:
         """Put a result among the others that its run gave for its cell. None if the usual rules are to place it."""
-        fact = self._fact_of(result)
+        fact = self._facts and self._fact_of(result)
         if not fact:
             return None
         own = [one for one in fact if _run(one.result) == _run(result) and not one.version.withdraws]

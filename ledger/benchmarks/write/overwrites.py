@@ -5,10 +5,13 @@ of their own, by which they are told from what a person decided.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
+from operator import attrgetter
 
 from msgspec.structs import asdict, replace
 
 from ledger.benchmarks.amendments.fixes import apply_fixes
+from ledger.benchmarks.cells import grouped
 from ledger.benchmarks.result import Result
 from ledger.core import Appended, Ledger
 from ledger.records import CLOCK_FIELDS, Event, Fields, fields_of, key_of, record_time
@@ -16,6 +19,7 @@ from ledger.records import CLOCK_FIELDS, Event, Fields, fields_of, key_of, recor
 OVERWRITTEN, REMOVED = "overwritten", "removed"
 _REASONS = {OVERWRITTEN: "its file was changed", REMOVED: "no file gives it any more"}
 _Fact = list[Event[Result]]
+_weights = attrgetter("model", "revision")
 
 
 def _said(fact: _Fact) -> Event[Result] | None:
@@ -31,6 +35,11 @@ def _said(fact: _Fact) -> Event[Result] | None:
 def _says(fact: _Fact, result: Result) -> bool:
     said = _said(fact)
     return said is not None and result.repeats(said.record)
+
+
+def _last_said(fact: _Fact, fingerprint: str) -> bool:
+    said = _said(fact)
+    return said is not None and said.record.fingerprint() == fingerprint
 
 
 def _is_removed(fact: _Fact) -> bool:
@@ -67,11 +76,11 @@ class Overwrite:
 
     def revise(self, results: Sequence[Result], source: str) -> list[Appended]:
         """Place those of one file's results that the usual rules would take for reruns, or for repeats of the past."""
-        results = [
-            replace(result, source=source, provider=result.provider or self._book.provider) for result in results
-        ]
         view, appended = self._book.view(), []
-        holders = view.histories(results)
+        provider = view.provider
+        results = [replace(result, source=source, provider=result.provider or provider) for result in results]
+        if not (holders := view.histories(results)):
+            return []
         contested = [one for one in results if holders.get(key_of(one)) and one.fingerprint() not in self._unchanged]
         reruns = view.histories(map(Result.set_aside, contested))
         for result in contested:
@@ -93,14 +102,13 @@ class Overwrite:
     def withdraw(self) -> list[Appended]:
         """Once the files' results are in, retract what is no longer given. A cell goes to another file's result."""
         appended = []
-        for old in self._gone.values():
-            holder, beside = self._fact(replace(old, rerun=None)), self._fact(old.set_aside())
-            if self._is_gone(beside):
-                appended += self._remove([beside])
-            if self._is_gone(holder) and _stands(holder):
-                appended += self._vacate(holder)
-        others = (self._fact(event.record) for event in self._others if not self._is_given(event.position))
-        return self._with_fixes(appended) + self._remove(list(others))
+        for marks in grouped(self._gone, lambda mark: _weights(self._gone[mark])).values():
+            places = zip(marks, self._places([self._gone[mark] for mark in marks]), strict=True)
+            lost = [(mark, *both) for mark, both in places if not self._is_still_given(mark, both)]
+            appended += self._remove([beside for mark, _, beside in lost if _last_said(beside, mark)])
+            appended += self._vacate([held for mark, held, _ in lost if _stands(held) and _last_said(held, mark)])
+        others = self._facts([event.record for event in self._others if not self._is_given(event.position)])
+        return self._with_fixes(appended) + self._remove(others)
 
     def restore(self, ids: Iterable[str]) -> list[Appended]:
         """Bring back those of a file's other records, such as contrasts, that went when it did."""
@@ -108,31 +116,52 @@ class Overwrite:
         links = self._clock | {"code": OVERWRITTEN, "reason": _REASONS[OVERWRITTEN]}
         return self._book.append([links | {"revises": fact[-1].id} for fact in facts if _is_removed(fact)])
 
-    def _vacate(self, holder: _Fact) -> list[Appended]:
-        held = holder[-1].record
-        near = self._book.view().state(Result, {name: getattr(held, name) for name in ("model", "task", "metric")})
-        reruns = [self._fact(result) for result in near if result.rerun and result.cell == held.cell]
-        for fact in (*reruns, holder):
-            for event in reversed(fact):
-                if self._is_given(event.position):
-                    return self._take_cell(replace(event.record, id=None, rerun=None, **self._clock), holder)
-        return self._remove([holder])
+    def _vacate(self, holders: list[_Fact]) -> list[Appended]:
+        """They are all of one model and revision."""
+        if not holders:
+            return []
+        held = [holder[-1].record for holder in holders]
+        where = {name: {getattr(one, name) for one in held} for name in ("model", "task", "metric", "revision")}
+        waiting = [result for result in self._book.view().state(Result, where) if result.rerun]
+        reruns = grouped(self._facts(waiting), lambda fact: fact[-1].record.cell)
+        appended, emptied = [], []
+        for holder in holders:
+            events = (event for fact in (*reruns.get(holder[-1].record.cell, ()), holder) for event in reversed(fact))
+            if heir := next((event for event in events if self._is_given(event.position)), None):
+                appended += self._take_cell(replace(heir.record, id=None, rerun=None, **self._clock), holder)
+            else:
+                emptied.append(holder)
+        return appended + self._remove(emptied)
 
     def _take_cell(self, result: Result, holder: _Fact) -> list[Appended]:
         beside = self._fact(result.set_aside())
         return self._put(result, holder) + self._remove([beside] if _says(beside, result) else [])
 
     def _fact(self, result: Result) -> _Fact:
+        return self._facts([result])[0]
+
+    def _facts(self, results: Sequence[Result]) -> list[_Fact]:
         view = self._book.view()
-        return view.events(version.position for version in view.history(result) if not version.voided_by)
+        histories = view.histories(results)
+        owns = (histories.get(key_of(result), ()) for result in results) if histories else [()] * len(results)
+        live = [[version.position for version in own if not version.voided_by] for own in owns]
+        events = iter(view.events(chain.from_iterable(live)))
+        return [list(islice(events, len(own))) for own in live]
+
+    def _places(self, results: Sequence[Result]) -> list[tuple[_Fact, _Fact]]:
+        """Each one's cell, and its place beside that. A result can have been in both."""
+        holders = self._facts([replace(result, rerun=None) for result in results])
+        return list(zip(holders, self._facts([result.set_aside() for result in results]), strict=True))
 
     def _is_gone(self, fact: _Fact) -> bool:
         said = _said(fact)
         if said is None or (mark := said.record.fingerprint()) not in self._gone:
             return False
-        # A result can have been both the cell's holder and a rerun.
-        places = (*self._fact(replace(said.record, rerun=None)), *self._fact(said.record.set_aside()))
-        return not any(self._is_given(event.position) and event.record.fingerprint() == mark for event in places)
+        return not self._is_still_given(mark, *self._places([said.record]))
+
+    def _is_still_given(self, mark: str, places: Iterable[_Fact]) -> bool:
+        events = chain.from_iterable(places)
+        return any(self._is_given(event.position) and event.record.fingerprint() == mark for event in events)
 
     def _put(self, result: Result, fact: _Fact) -> list[Appended]:
         if not fact:

@@ -101,11 +101,12 @@ def _record_repeats(book: Ledger, arrived: list[Result], appended: list[Appended
     view = book.view()
     # A document lists its own results.
     found = [
-        (result, view.find(one.id)[0].record)
+        (result, one.position)
         for result, one in zip(arrived, appended, strict=True)
         if not (one.new or isinstance(one, StillVoid)) and result.run and not result.claims
     ]
-    repeats = (pair for pair in found if _says_more(*pair))
+    stored = zip(found, view.events((position for _, position in found), Result), strict=True)
+    repeats = ((result, event.record) for (result, _), event in stored if _says_more(result, event.record))
     lines = []
     for (run, log), own in grouped(repeats, lambda pair: (pair[0].run, log_of(pair[0]))).items():
         ids, result = sorted({held.id for _, held in own}), own[0][0]

@@ -135,8 +135,11 @@ def _as_reported(report: Reported) -> Result:
     value = report.fields.get("value")
     non_finite = isinstance(value, float) and not math.isfinite(value)
     awaited = value is None and report.items is not None and report.fields.get("state", "ok") == "ok"
-    with located(" ".join(str(report.fields.get(name) or "") for name in ("task", "metric")).strip() or "result"):
-        result = parse_record({"type": "result"} | report.fields | ({"value": 0} if non_finite or awaited else {}))
+    try:
+        result = parse_record({"type": "result", **report.fields, **({"value": 0} if non_finite or awaited else {})})
+    except Refused as error:
+        place = " ".join(str(report.fields.get(name) or "") for name in ("task", "metric"))
+        raise error.at(place.strip() or "result") from None
     assert isinstance(result, Result)
     return result.without_finite_value(value or 0) if non_finite else result
 
