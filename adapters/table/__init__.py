@@ -49,7 +49,7 @@ ADAPTER = Adapter(
     summary="Outcomes or predictions in CSV, TSV, Excel, Parquet or JSON Lines.",
     recognise=recognise,
     read=lazy(__name__, ".reader:read"),
-    arrange=lazy(__name__, ".dated_files:oldest_first"),
+    arrange=lazy(__name__, ".order:oldest_first"),
     import_options=Options,
     fallback=True,
 )

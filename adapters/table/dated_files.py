@@ -1,11 +1,10 @@
 """Files whose clock is the date in their own name, or in their folder's."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ledger import BadUsage, Refused
-from ledger.kit import clocks, dated_name, has_date
+from ledger.kit import dated_name, has_date
 
 from . import Options
 
@@ -38,23 +37,7 @@ def clock_advice(path: Path) -> str:
     return ""
 
 
-def oldest_first(paths: Sequence[Path], options: Options) -> list[Path]:
-    """In that order each snapshot adds only what it changed."""
-    if words := clock_words(options):
-        return sorted(paths, key=lambda path: _order(path, words[0], options))
-    if options.snapshot and not (options.available_at or options.issued_at):
-        _refuse_without_clock(paths, options)
-    return list(paths)
-
-
-def _order(path: Path, word: str, options: Options) -> int:
-    # A file with no readable date is refused when its turn comes.
-    with suppress(Refused):
-        return clocks.record_time(clocks.written(time_in(path, word, options), options.zone))
-    return clocks.END_OF_TIME
-
-
-def _refuse_without_clock(paths: Sequence[Path], options: Options) -> None:
+def refuse_without_clock(paths: Sequence[Path], options: Options) -> None:
     """Dated snapshots with no clock would each replace the one before, again on every import."""
     if options.model or options.task_column:
         return  # Each file may be another model's or task's.

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from ledger.errors import Refused
+from ledger.projections.long_histories import LongHistories
 from ledger.projections.spellings import Typed, meaning_of, typed_texts
 from ledger.projections.versions import Version, in_order, version_of
 from ledger.records import (
@@ -81,6 +82,7 @@ class Index:
         self.database = events.database
         self.identity = identity
         self.id_prefix = f"{identity.id[:8]}-"
+        self.long_histories = LongHistories()
         # For a type's shape up to a position: the soonest `earliest` seen, and whether all were seen.
         self._soonest: dict[tuple[str, str, int, bytes | None], tuple[int, bool]] = {}
 
@@ -203,7 +205,7 @@ class IndexBatch:
         # Not by a difference of sets, which would take as long as the batch is large.
         if new_keys := sorted({key for key in keys if key not in self._histories}):
             self._histories |= {key: [] for key in new_keys}
-            self._histories |= self._index.histories(new_keys)
+            self._histories |= self._index.long_histories.read(self._index, new_keys)
         if new_ids := {id for id in ids if id not in self._by_id}:
             self._by_id.update(dict.fromkeys(new_ids) | self._index.by_ids(new_ids))
 

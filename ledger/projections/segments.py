@@ -6,7 +6,7 @@ Events never change, so neither does a segment. The newest events, too few for o
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -67,17 +67,25 @@ def _slim(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+class _Run(NamedTuple):
+    """Events that have no segment yet, by type."""
+
+    first: int
+    end: Head
+    parts: dict[str, Part]
+
+
 class Segments:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._database = index.database
         self._stored: dict[tuple[str, int, int], Part] = {}
-        self._tail: tuple[tuple[int, Head], list[dict[str, Part]]] | None = None
+        self._tail: list[_Run] = []
         # What `timeline` has worked out from the parts.
         self.derived: dict[Any, Any] = {}
 
     def copy(self) -> "Segments":
-        """One that starts as warm, and shares nothing that it learns."""
+        """One that starts as warm, and shares only the tail, which is checked by its hashes whenever it is used."""
         other = Segments(self.index)
         other._stored, other._tail, other.derived = self._stored.copy(), self._tail, self.derived.copy()
         return other
@@ -104,14 +112,20 @@ class Segments:
             raise Unavailable(f"{self._database.path}: a projection is damaged. `ledger rebuild` restores it") from None
 
     def _unsealed(self, after: int, until: int) -> list[dict[str, Part]]:
-        hash_at = self.index.events.hash_at
-        tail = self._tail
-        start, end = tail[0] if tail else (None, None)
-        # A longer tail serves too, so that two views which take turns do not each rebuild it.
-        if not (tail and end and start == after and end.position >= until and end.hash == hash_at(end.position)):
-            parts = [{name: Part(frame) for name, frame in frames.items()} for _, _, frames in self._runs(after, until)]
-            self._tail = tail = (after, Head(until, hash_at(until) or b"")), parts
-        return tail[1]
+        """Runs that were converted before serve again, longer ones too, so that each event is converted few times."""
+        hash_at, runs = self.index.events.hash_at, self._tail.copy()
+        if runs and runs[0].first != after + 1:
+            runs = []
+        while runs and runs[-1].end.hash != hash_at(runs[-1].end.position):
+            runs.pop()
+        if not runs or runs[-1].end.position < until:
+            if runs and runs[-1].end.position - runs[-1].first < catch_up.FEWEST_IN_SEGMENT:
+                runs.pop()  # Many small parts would slow every query.
+            for first, last, frames in self._runs(runs[-1].end.position if runs else after, until):
+                parts = {name: Part(frame) for name, frame in frames.items()}
+                runs.append(_Run(first, Head(last, hash_at(last) or b""), parts))
+            self._tail[:] = runs
+        return [run.parts for run in runs]
 
     def _runs(self, after: int, until: int) -> Iterator[tuple[int, int, dict[str, pl.DataFrame]]]:
         with progress("Building columns", until - after) as advance:

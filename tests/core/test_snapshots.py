@@ -1,10 +1,13 @@
 import itertools
 import random
+from datetime import date, timedelta
 
+import polars as pl
 import pytest
 
-from ledger import Ledger, Outcome, verify
+from ledger import Ledger, Outcome, import_files, import_frame, verify
 from ledger.core.write.snapshots import Claim, Series
+from ledger.projections import Segments, Version, catch_up, index
 from ledger.store.artifacts import digest_of
 from tests.asof.oracle import moment
 from tests.support import Clock
@@ -106,3 +109,84 @@ def test_snapshots_in_the_same_second_keep_their_order(book):
     add(book, {"a": 3, "c": 3}, "2026-01-01T12:00:00Z", label="backfill")
     assert values_in(book.view("2026-01-01")) == {"a": 3, "c": 3}
     assert values_in(book.view()) == {"a": 1, "b": 1}
+
+
+def daily(count, changing=20):
+    """Snapshots of 20 cells, each with its day."""
+    days = (str(date(2025, 1, 1) + timedelta(day)) for day in range(count))
+    return [({f"w{n}": at * (n < changing) for n in range(20)}, day) for at, day in enumerate(days)]
+
+
+@pytest.mark.parametrize(
+    ("order", "basis"), [(-1, "source_supported"), (-1, "assumed"), (1, "source_supported"), (1, "assumed")]
+)
+def test_one_more_snapshot_reads_no_more_cells_in_a_long_series(tmp_path, monkeypatch, order, basis):
+    def cells_read(count):
+        *earlier, last = daily(count, changing=19)[::order]
+        with Ledger(tmp_path / f"{count}.db", clock=Clock()) as book, book.locked(), monkeypatch.context() as patch:
+            for values, day in earlier:
+                add(book, values, day, basis)
+            made = []
+            patch.setattr(index, "Version", lambda *row: made.append(Version(*row)) or made[-1])
+            add(book, *last, basis)
+            return sum(bool(version.snapshot) for version in made)
+
+    assert cells_read(30) == cells_read(12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_series_holds_through_dry_runs_voids_and_other_writers(seed, db):
+    random_ = random.Random(seed)
+    days = [day for _, day in daily(30)]
+    held = {}
+    with Ledger(db, clock=(clock := Clock())) as book, Ledger(db, clock=clock) as other:
+        book.append({"type": "task", "task": "flu"})
+        kept = Series(book, "counts") if seed % 2 else None
+        for day in random_.sample(days, len(days)) if seed % 3 else days[::-1]:
+            values = {week: random_.randint(0, 5) for week in "abc" if random_.random() < 0.9}
+            if random_.random() < 0.3:
+                with book.transaction(dry_run=True):
+                    add(book, {"a": 9, "z": 9}, day, series=kept)
+                    add(book, {"a": 8}, "2025-03-01", series=kept)
+            is_ours = random_.random() < 0.8
+            held[day] = add(book if is_ours else other, values, day, series=kept if is_ours else None)[0].id, values
+            if random_.random() < 0.1:
+                other.retract(held.pop(random_.choice(sorted(held)))[0], reason="the wrong file", void=True)
+        for day in days:
+            last = max((each for each in held if each <= day), default=None)
+            assert values_in(book.view(day)) == (held[last][1] if last else {})
+        assert verify(book).ok
+
+
+def test_a_cell_of_a_backfill_stays_out_of_later_snapshots_whichever_are_trusted(book):
+    add(book, {"a": 1}, "2026-01-03", "derived_rule")
+    add(book, {"a": 1}, "2026-01-02", "assumed")
+    add(book, {"a": 1, "b": 2}, "2026-01-01")
+    assert values_in(book.view("2026-01-05")) == {"a": 1, "b": 2}
+    assert values_in(book.view("2026-01-05", trust="derived_rule")) == {"a": 1}
+
+
+@pytest.mark.parametrize("clocks", [{"available_at": "day"}, {"issued_at": "day", "available_at": "2025-06-01"}])
+def test_one_import_adds_only_what_changed_in_whatever_order_it_is_given(tmp_path, clocks):
+    frames = [pl.DataFrame({"week": list(cells), "n": list(cells.values()), "day": day}) for cells, day in daily(4, 1)]
+    paths = [tmp_path / f"{name}.csv" for name in "dcba"]
+    for frame, path in zip(frames, paths, strict=True):
+        frame.write_csv(path)
+    options = {"type": "outcome", "task": "flu", "case": "week", "value": "n", "snapshot": True, "basis": "observed"}
+    for at, (run, given) in enumerate(((import_files, paths[::-1]), (import_frame, pl.concat(frames[::-1])))):
+        with Ledger(tmp_path / f"{at}.db") as book:
+            assert sum(each.type == "outcome" for each in run(book, given, **options, **clocks).appended) == 20 + 3
+
+
+def test_an_import_of_many_files_converts_each_event_to_columns_a_few_times(tmp_path, monkeypatch):
+    monkeypatch.setattr(catch_up, "FEWEST_IN_SEGMENT", 10)
+    converted, convert = [], Segments.frames
+    monkeypatch.setattr(
+        Segments, "frames", lambda *arguments: converted.append(arguments[2] - arguments[1]) or convert(*arguments)
+    )
+    for cells, day in daily(8):
+        pl.DataFrame({"week": list(cells), "n": list(cells.values())}).write_csv(tmp_path / f"{day}.csv")
+    options = {"type": "outcome", "task": "flu", "case": "week", "value": "n", "basis": "observed"}
+    with Ledger(tmp_path / "a.db") as book:
+        report = import_files(book, tmp_path.glob("*.csv"), available_at="filename", snapshot=True, **options)
+    assert 0 < sum(converted) < 2 * len(report.appended)

@@ -5,7 +5,7 @@ a cell is skipped only if the snapshot before agrees and is admitted no later un
 and the later snapshots are checked again whenever one is added or voided before them.
 """
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, insort
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -21,6 +21,7 @@ from ledger.core.write.conflicts import check_same_basis
 from ledger.core.write.entries import Entry, Links, request_of
 from ledger.core.write.manual_edits import restatement, standing_edit
 from ledger.core.write.revivals import MISREAD, is_struck_out, with_revival
+from ledger.core.write.statements import AFTER_ALL, BEFORE_ALL, Cells, Moment, Statements
 from ledger.core.write.writer import Appended, Outdated, StillVoid, Writer
 from ledger.errors import Refused
 from ledger.projections import Index, Layout, Version, in_order
@@ -37,9 +38,7 @@ from ledger.records import (
     key_of,
     record_time,
 )
-from ledger.store import json_list
-
-Cells = dict[str, Record]
+from ledger.store import Head
 
 
 class Writable(Protocol):
@@ -74,7 +73,7 @@ class Held(NamedTuple):
         return Claim(held.available_at, held.basis, held.origin, held.issued_at)
 
     @property
-    def moment(self) -> tuple[int, int]:
+    def moment(self) -> Moment:
         return self.version.order[:2]
 
     def is_given_again(self, digest: str, claim: Claim, label: str | None) -> bool:
@@ -97,13 +96,6 @@ class Held(NamedTuple):
         return is_same_clock and bool(label or not claim.issued_at)
 
 
-class _Statement(NamedTuple):
-    """What the source said about one cell, and when. None is its absence."""
-
-    order: tuple[int, int, int]
-    record: Record | None
-
-
 class Series:
     """One source's snapshots of one set of facts. Keep the object while adding many: it remembers what it has read.
 
@@ -115,8 +107,8 @@ class Series:
         self._voided: list[Held] = []
         self._book, self.name, self._provider = book, name, provider
         self._snapshots: list[Held] = []
-        self._statements: dict[str, list[_Statement]] = {}
-        self._read_to = 0
+        self._statements = Statements()
+        self._listed_at: Head | None = None
         self._edits: dict[str, tuple[Version, Record] | None] = {}
 
     @collector_paused()
@@ -153,7 +145,6 @@ class Series:
                 return self.revive_cells(digest)
             redated = self._redated(writer)
             content = self._keyed(writer, cells())
-            self._read_cells(writer)
             number = None if label else writer.index.events.head().position + 1
             record = Snapshot(
                 series=self.name, label=label, number=number, digest=digest, cells=len(content), source=source
@@ -163,9 +154,12 @@ class Series:
                 request.links = Links(reason=with_revival(None, writer.revive))
             [result] = writer.append([request], lambda _: "", vintages=False, anew=True)
             held = Held(writer.index.read([result.position])[0], writer.index.at([result.position])[0])
-            with self._keeping_later(writer, [held], reason) as results:
-                insort(self._snapshots, held, key=lambda snapshot: snapshot.version.order)
+            self._listed_at = None
+            with self._keeping_later(writer, [held], content.keys(), reason) as results:
+                insort(self._snapshots, held, key=_order_of)
+                self._statements.expect(held.version)
                 results += self._state(writer, held, content, reason)
+            self._listed_at = writer.index.events.head()
             return [result, *redated, *results]
 
     def _redated(self, writer: Writer) -> list[Appended]:
@@ -220,18 +214,20 @@ class Series:
     def contents(self) -> list[tuple[Held, list[Record]]]:
         """Each snapshot in order, with all of its cells."""
         with self._reading():
-            return [(held, list(self._content_at(held.moment).values())) for held in self._snapshots]
+            return [(held, list(self._statements.content_at(held.moment).values())) for held in self._snapshots]
 
     def stated(self) -> list[Record]:
         """Every version that it has given a cell."""
         with self._reading():
-            return [said.record for statements in self._statements.values() for said in statements if said.record]
+            return [
+                said.record for statements in self._statements.by_key.values() for said in statements if said.record
+            ]
 
     def void(self, snapshot_ids: Collection[str], reason: str, code: str | None = None) -> list[Appended]:
         """Take snapshots and their cells out of every decision time, and restate what later ones had left to them."""
         with self._reading() as writer:
             voided = [held for held in self._snapshots if held.event.id in snapshot_ids]
-            with self._keeping_later(writer, voided, reason) as restated:
+            with self._keeping_later(writer, voided, (), reason) as restated:
                 cells = [cell.position for held in voided for cell in writer.index.cells_of(held.version.position)]
                 ids = [event.id for event in (*(held.event for held in voided), *writer.index.read(cells))]
                 results = writer.void(ids, reason, code)
@@ -310,6 +306,9 @@ class Series:
         return content
 
     def _list_snapshots(self, writer: Writer) -> None:
+        head = writer.index.events.head()
+        if head == self._listed_at:
+            return
         self._provider = self._provider or writer.index.identity.provider
         self.name = writer.spellings.name("series", self.name)
         ours = _stated(writer.index, self._provider, [self.name, *self._former])
@@ -318,40 +317,21 @@ class Series:
         stamps = {(held.event.position, held.event.recorded_at) for held in listed}
         # One has gone if it was voided or rolled back, and then so has some of what was read.
         if any((held.event.position, held.event.recorded_at) not in stamps for held in self._snapshots):
-            self._statements, self._read_to = {}, 0
-        self._snapshots = listed
+            self._statements.forget()
+        self._snapshots, self._listed_at = listed, head
 
-    def _read_cells(self, writer: Writer) -> None:
-        """Cells that were voided by hand still count as said, so that a repeat does not restore them."""
-        positions = json_list(held.version.position for held in self._snapshots)
-        condition = "snapshot AND snapshot IN (SELECT value FROM json_each(?)) AND +position > ?"
-        for event, version in writer.index.with_events(writer.index.versions(condition, (positions, self._read_to))):
-            self._remember(key_of(event.record), version.order, None if version.withdraws else event.record)
-
-    def _remember(self, key: str, order: tuple[int, int, int], record: Record | None) -> None:
-        insort(self._statements.setdefault(key, []), _Statement(order, record), key=in_order)
-        self._read_to = max(self._read_to, order[2])
-
-    def _said(self, key: str, moment: tuple[int, int]) -> list[_Statement]:
-        """The statements about a cell up to and including `moment`."""
-        statements = self._statements.get(key, [])
-        if not statements or statements[-1].order[:2] <= moment:
-            return statements
-        return statements[: bisect_right(statements, moment, key=lambda statement: statement.order[:2])]
-
-    def _content_at(self, moment: tuple[int, int]) -> Cells:
-        said = ((key, self._said(key, moment)) for key in self._statements)
-        return {key: record for key, statements in said if statements and (record := statements[-1].record)}
+    def _read_cells(self, writer: Writer, since: Moment = BEFORE_ALL, until: Moment = AFTER_ALL) -> None:
+        self._statements.read(writer.index, [held.version for held in self._snapshots], since, until)
 
     @contextmanager
-    def _keeping_later(self, writer: Writer, changed: list[Held], reason: str) -> Iterator[list[Appended]]:
-        """Around a change to some snapshots, keep the later ones saying what they said, and manual edits on top."""
-        positions = {held.version.position for held in changed}
-        after = (held for held in self._snapshots if held.version.order > changed[0].version.order)
-        # Of snapshots with the same clocks only the last can be current.
-        later = list({held.moment: held for held in after if held.version.position not in positions}.values())
-        exposed = [held for held in later if len(changed) > 1 or held is later[0] or not self._can_skip(held)]
-        contents = [(held, self._content_at(held.moment)) for held in exposed]
+    def _keeping_later(
+        self, writer: Writer, changed: list[Held], keys: Collection[str], reason: str
+    ) -> Iterator[list[Appended]]:
+        """Around a change to some snapshots, keep the later ones saying what they said, and manual edits on top.
+
+        `keys` are those of the cells that the change may add.
+        """
+        contents = [(held, self._statements.content_at(held.moment)) for held in self._exposed(writer, changed, keys)]
         self._edits = {}
         results: list[Appended] = []
         yield results
@@ -362,9 +342,29 @@ class Series:
                 results.append(writer.place(entry))
         writer.flush()
 
+    def _exposed(self, writer: Writer, changed: list[Held], keys: Collection[str]) -> list[Held]:
+        """The later snapshots that a change may show through. It reads the cells that they rest on, and no others."""
+        if not changed:
+            return []
+        positions, since = {held.version.position for held in changed}, changed[0].moment
+        after = (held for held in self._snapshots if held.version.order > changed[0].version.order)
+        # Of snapshots with the same clocks only the last can be current.
+        later = list({held.moment: held for held in after if held.version.position not in positions}.values())
+        if len(changed) > 1 or not later:
+            self._read_cells(writer, since)
+            return later
+        following, *others = later
+        self._read_cells(writer, since, following.moment)
+        # One that cannot skip has a version of its own for every cell before it, so only a new cell shows through.
+        if all(any(said.record for said in self._statements.said(key, following.moment)) for key in keys):
+            return [following]
+        exposed = [following, *(held for held in others if not self._can_skip(held))]
+        self._read_cells(writer, since, exposed[-1].moment)
+        return exposed
+
     def _can_skip(self, held: Held) -> bool:
         """Whether the snapshot before this one is admitted whenever this one is, under every trust."""
-        index = self._snapshots.index(held)
+        index = bisect_left(self._snapshots, held.version.order, key=_order_of)
         if index == 0:
             return True
         before, version = self._snapshots[index - 1].version, held.version
@@ -378,8 +378,8 @@ class Series:
         """Append the versions that make `content` what the series holds at this snapshot."""
         snapshot, moment, can_skip = held.snapshot, held.moment, self._can_skip(held)
         changes: list[tuple[str, Record, bool]] = []
-        for key in content | dict.fromkeys(self._statements):
-            said = self._said(key, moment)
+        for key in content | dict.fromkeys(self._statements.by_key):
+            said = self._statements.said(key, moment)
             wanted = content.get(key)
             is_own = bool(said) and said[-1].order[:2] == moment and said[-1].order[2] > held.version.position
             if _agree(wanted, said[-1].record if said else None) and (can_skip or is_own):
@@ -388,10 +388,12 @@ class Series:
                 changes.append((key, cell, wanted is None))
         clocks = asdict(held.claim)
         writer.batch.load(keys=(key for key, _, _ in changes))
-        writer.batch.load_events(said[-1].order[2] for key, _, _ in changes if (said := self._said(key, moment)))
+        writer.batch.load_events(
+            said[-1].order[2] for key, _, _ in changes if (said := self._statements.said(key, moment))
+        )
         results = []
         for key, cell, absent in changes:
-            if key not in self._statements and not writer.revive and _was_voided(writer, key, cell, snapshot.source):
+            if key not in self._statements.by_key and not writer.revive and self._was_voided(writer, key, cell, held):
                 continue
             if key not in self._edits and writer.batch.history(key):
                 self._edits[key] = standing_edit(writer.batch, key)
@@ -401,8 +403,21 @@ class Series:
             entry = Entry(cell, key, "retract" if absent else "record", reason=why, snapshot=held.event.id)
             results.append(writer.place(entry))
             stored = writer.batch.event(results[-1].position).record
-            self._remember(key, (*moment, results[-1].position), None if absent else stored)
+            self._statements.remember(key, (*moment, results[-1].position), None if absent else stored)
         return results
+
+    def _was_voided(self, writer: Writer, key: str, cell: Record, held: Held) -> bool:
+        """Whether the same file brought this row before, not as a snapshot, and a person voided it for good."""
+        history, source = writer.batch.history(key), held.snapshot.source
+        voided = (version for version in history if is_struck_out(version, writer.batch))
+        rows = (writer.batch.event(version.position).record for version in voided if not version.snapshot)
+        if not any(source and row.source == source and _agree(row, cell) for row in rows):
+            return False
+        return {other.version.position for other in self._snapshots}.isdisjoint(each.snapshot for each in history)
+
+
+def _order_of(held: Held) -> tuple[int, int, int]:
+    return held.version.order
 
 
 def snapshots_of(book: Writable, provider: str) -> list[Held]:
@@ -420,13 +435,6 @@ def _stated(index: Index, provider: str, names: list[str] | None) -> list[Held]:
     return [
         held for held in found if held.snapshot.provider == provider and (not names or held.snapshot.series in names)
     ]
-
-
-def _was_voided(writer: Writer, key: str, cell: Record, source: str | None) -> bool:
-    """Whether the same file brought this row before, not as a snapshot, and a person voided it."""
-    voided = (version for version in writer.batch.history(key) if is_struck_out(version, writer.batch))
-    rows = (writer.batch.event(version.position).record for version in voided if not version.snapshot)
-    return any(source and row.source == source and _agree(row, cell) for row in rows)
 
 
 def _agree(one: Record | None, other: Record | None) -> bool:
