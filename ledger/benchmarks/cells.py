@@ -20,7 +20,8 @@ from ledger.benchmarks.variants import Variant
 from ledger.core import View
 from ledger.errors import Unavailable
 from ledger.projections import version_row
-from ledger.records import Event, T
+from ledger.records import Event, T, canonical_json
+from ledger.store import digest_of
 
 Key = TypeVar("Key")
 model_and_task = attrgetter("model", "task")
@@ -51,6 +52,12 @@ class Cell:
     def items(self) -> Items:
         """The items that `result` comes from."""
         return Items.decode(self.view.artifact(self.stored.items or ""))
+
+    @cached_property
+    def rows_digest(self) -> str:
+        """The same for two cells that have the same items in the same rows, whatever their scores."""
+        items = self.items
+        return digest_of(canonical_json([items.ids, items.subtasks, items.names, items.hashes, items.gold]))
 
     @property
     def terms(self) -> "list[tuple[Cell, float]]":

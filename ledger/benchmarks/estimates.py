@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from hashlib import sha256
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ledger.benchmarks.batches import Sides, each_once
 from ledger.benchmarks.items import FROM_LABELS, Blend, Items, Label
 from ledger.benchmarks.result import Method, Reference, Result
 from ledger.stats import (
@@ -168,22 +169,28 @@ def estimate(samples: Sequence[Items | Blend]) -> list[Estimate]:
     return _estimates([_statistic(items) for items in samples])
 
 
-@np.errstate(all="ignore")
-def estimate_differences(
-    pairs: Sequence[tuple[Items | Blend, Items | None]], *, far_tail: bool = False
-) -> list[Estimate]:
+def estimate_differences(pairs: Sequence[Sides], *, far_tail: bool = False) -> list[Estimate]:
     """For items that are paired row by row: the first minus the second, its paired interval and its p-value.
 
     With no second, the scores of the first are already differences. `far_tail` is that of `paired_p_values`.
     """
+    return each_once(partial(_differences, far_tail=far_tail), pairs)
+
+
+@np.errstate(all="ignore")
+def _differences(pairs: Sequence[Sides], *, far_tail: bool) -> list[Estimate]:
     statistics = [_statistic(*pair) for pair in pairs]
     p_values = paired_p_values([statistic.swaps() for statistic in statistics], far_tail=far_tail)
     return [replace(found, p=p) for found, p in zip(_estimates(statistics), p_values, strict=True)]
 
 
-@np.errstate(all="ignore")
-def signed_tests(pairs: Sequence[tuple[Items | Blend, Items | None]]) -> list[tuple[float, float]]:
+def signed_tests(pairs: Sequence[Sides]) -> list[tuple[float, float]]:
     """The values and p-values of `estimate_differences`, fine enough for large families. Intervals would cost more."""
+    return each_once(_signed_tests, pairs)
+
+
+@np.errstate(all="ignore")
+def _signed_tests(pairs: Sequence[Sides]) -> list[tuple[float, float]]:
     statistics = [_statistic(*pair) for pair in pairs]
     values = [statistic.value for statistic in statistics]
     p_values = paired_p_values([statistic.swaps() for statistic in statistics], far_tail=True)

@@ -1,6 +1,7 @@
 """What a contrast found, in plain words, and the smallest change that its items could have shown."""
 
 import math
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -108,18 +109,22 @@ def fewest_to_show(family_size: int) -> int:
     return math.ceil(math.log2(2 * max(family_size, 1) / ALPHA))
 
 
+@lru_cache(maxsize=64)
+def _critical_z(family_size: int) -> float:
+    from statistics import NormalDist
+
+    return NormalDist().inv_cdf(1 - ALPHA / max(family_size, 1) / 2)
+
+
 def detectable(contrast: Contrast, grains: list[Grain], family_size: int) -> float | None:
     """About the smallest `delta` that would have been a finding, were it the only one in its family.
 
     None if there is no test, or if the items are so few that no change could have been. No `grains` means no items.
     """
-    from statistics import NormalDist
-
     spread = spread_of(contrast.lower, contrast.upper)
     if spread is None or contrast.delta is None:
         return None
-    level = ALPHA / max(family_size, 1)
-    z = NormalDist().inv_cdf(1 - level / 2)
+    z = _critical_z(family_size)
     if not grains:
         return z * spread
     units = min(contrast.n or 0, *(grain.units for grain in grains))

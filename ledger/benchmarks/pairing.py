@@ -12,10 +12,7 @@ Key = Callable[[Identity], Hashable]
 def matching_rows(cell: Cell, ref: Cell) -> tuple[Sequence[int], Sequence[int], int]:
     """The rows on each side of the items that pair, and how many others are on both sides but have changed."""
     ours, theirs = cell.items, ref.items
-    columns = ("ids", "subtasks", "names", "hashes", "gold")
-    if (ours.hashes or cell.stored.contents == ref.stored.contents) and all(
-        getattr(ours, name) == getattr(theirs, name) for name in columns
-    ):
+    if (ours.hashes or cell.stored.contents == ref.stored.contents) and cell.rows_digest == ref.rows_digest:
         return range(len(ours)), range(len(ours)), 0
     left, right = (dict(enumerate(identities(side.view, side.stored, side.items))) for side in (cell, ref))
     pairs = []

@@ -50,23 +50,27 @@ def weighted_sums(
     """
     by_size: dict[tuple[int, int], list[int]] = {}
     for at, (stream, rows, counts) in enumerate(blocks):
-        if len(rows) * _COST_OF_A_GROUPED_DRAW > counts.sum():
+        if _is_by_unit(rows, counts):
             by_size.setdefault((stream, int(counts.sum())), []).append(at)
     ready: dict[int, Floats] = {}
     for at, (stream, rows, counts) in enumerate(blocks):
         size, generator = int(counts.sum()), np.random.default_rng([seed, stream])
-        alike = by_size.get((stream, size), [])
-        if at not in alike:
+        if not _is_by_unit(rows, counts):
             exact = _exactly_summable(rows, size)
             yield np.vstack([row_weights(generator, some, counts) @ exact for some in chunks(replicates, len(rows))])
             continue
         if at not in ready:
+            alike = by_size[stream, size]
             parts = [np.repeat(blocks[other][1], blocks[other][2], axis=0) for other in alike]
             exact = _exactly_summable(np.hstack(parts), size)
             weights = (unit_weights(generator, some, size) for some in chunks(replicates, size))
             sums = _products(weights, exact, replicates)
             ready.update(zip(alike, np.hsplit(sums, np.cumsum([part.shape[1] for part in parts])[:-1]), strict=True))
         yield ready.pop(at)
+
+
+def _is_by_unit(rows: Floats, counts: Counts) -> bool:
+    return bool(len(rows) * _COST_OF_A_GROUPED_DRAW > counts.sum())
 
 
 def _products(weights: Iterator[Whole], columns: Floats, replicates: int) -> Floats:

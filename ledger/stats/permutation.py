@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def paired_p_values(
             bound = 2 * math.exp(-(observed**2) / (2 * np.mean(null**2))) if far_tail and not extreme.any() else 1
             found.append(min((1 + int(extreme.sum())) / (1 + replicates), bound))
         else:
-            found.append(1.0 if extreme.all() else min(1.0, math.fsum(chances[extreme])))
+            found.append(1.0 if extreme.all() else min(1.0, math.fsum(chances[extreme].tolist())))
     return found
 
 
@@ -64,6 +65,7 @@ def _every_outcome(rows: Floats, counts: Counts) -> tuple[Floats, Floats]:
     return sums, chances
 
 
+@lru_cache(maxsize=1024)
 def _fair_binomial(count: int) -> Floats:
     if count > _MOST_EXACT_INTEGERS:
         steps = np.log(np.arange(count, 0, -1) / np.arange(1, count + 1))

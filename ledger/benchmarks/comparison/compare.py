@@ -26,6 +26,7 @@ from ledger.benchmarks.suites.aggregates import aggregates
 from ledger.benchmarks.suites.declare import suite_named
 from ledger.benchmarks.task_parts import shared_parts
 from ledger.benchmarks.variants import Variant, plainest
+from ledger.bulk import collector_paused
 from ledger.core import Answer, Ledger, View
 from ledger.errors import BadUsage, Refused, counted, listing, suggestion
 from ledger.options import Names, about, spelled, takes
@@ -93,7 +94,8 @@ def compare(view: View, options: CompareOptions) -> Answer[PairedTest]:
     """
     judge = Judge(view)
     if options.ref_run is None:
-        return _answer(judge, _computed(judge, options))
+        with collector_paused():
+            return _answer(judge, _computed(judge, options))
     paired = pair_runs(
         view,
         options,
@@ -160,7 +162,7 @@ def _computed(judge: Judge, options: CompareOptions) -> _Comparison:
     contrasts, failed = [], []
     for contrast in [with_settings(*each) for each in computed] + absent:
         contrast = replace(contrast, provider=judge.view.provider, family=judge.family_of(contrast))
-        same = held.get(key_of(contrast))
+        same = held.get(key_of(contrast)) if held else None
         if contrast.delta is None and not contrast.family and contrast.flags != "no item is hit-free":
             failed.append(f"{contrast.task} {metric_label(contrast.metric, contrast.filter)} ({contrast.flags})")
         else:

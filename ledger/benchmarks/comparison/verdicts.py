@@ -79,21 +79,23 @@ def _is_member(contrast: Contrast, member: Member, family: Family, models: Model
     )
 
 
-def _together(members: Sequence[Contrast], size: int) -> dict[Hashable, _Adjusted]:
+def _together(tests: dict[Hashable, Contrast], size: int) -> dict[Hashable, _Adjusted]:
+    members = tests.values()
     raw = [1.0 if test.p_raw is None else test.p_raw for test in members]
     worst = [test.p_worst or p for test, p in zip(members, raw, strict=True)]
     found = list(map(p_at_both_ends, members))
     adjusted = {}
-    for test, *p_values in zip(members, holm(raw, size), holm(worst, size), holm(found, size), strict=True):
+    columns = (holm(p_values, size) for p_values in (raw, worst, found))
+    for (question, test), *p_values in zip(tests.items(), *columns, strict=True):
         p_holm, held_p, found_p = (None, None, None) if test.p_raw is None else p_values
-        adjusted[_hypothesis(test)] = _Adjusted(p_holm, held_p, found_p, size)
+        adjusted[question] = _Adjusted(p_holm, held_p, found_p, size)
     return adjusted
 
 
 def _by_default(tests: dict[Hashable, Contrast]) -> dict[Hashable, _Adjusted]:
     adjusted: dict[Hashable, _Adjusted] = {}
-    for members in grouped(tests.values(), _undeclared_family).values():
-        adjusted |= _together(members, len(members))
+    for questions in grouped(tests, lambda question: _undeclared_family(tests[question])).values():
+        adjusted |= _together({question: tests[question] for question in questions}, len(questions))
     return adjusted
 
 
@@ -209,7 +211,7 @@ class Judge:
             absent = sum(
                 not any(_is_member(test, one, family, self.models) for test in members) for one in family.members
             )
-            adjusted |= _together(members, len(members) + absent)
+            adjusted |= _together({_hypothesis(test): test for test in members}, len(members) + absent)
         if late:
             unshown = default_family(self.view, self.models, self.scans, list(late.values()))
             widest = _by_default({_hypothesis(test): test for test in unshown} | undeclared)
