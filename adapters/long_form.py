@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 import polars as pl
@@ -10,7 +11,6 @@ from ledger import Record, Refused
 from ledger.kit import PAYLOAD_FIELD, Fields, digest_of, listing, parse_record, suggestion
 
 TYPE, ID, VALUE, ROW = "\0type", "\0id", "\0value", "\0row"
-_WHOLE = "\0whole"
 _TABULAR_TYPES = [output_type for output_type in PAYLOAD_FIELD if output_type != "interval"]
 _SINGLE = [output_type for output_type, field in PAYLOAD_FIELD.items() if field in ("value", "label")]
 
@@ -61,23 +61,46 @@ def number_in(text: str) -> float | None:
 
 def predictions(frame: pl.DataFrame, keys: Sequence[str]) -> Iterator[tuple[tuple[Any, ...], Fields]]:
     """For each prediction in a frame of `keys`, TYPE, ID, VALUE and ROW: the keys' values, and its other fields."""
-    frame = _with_plain_types(frame)
-    whole = (pl.col(VALUE) == pl.col(VALUE).floor()) & (pl.col(VALUE).abs() < 2**53)
-    marked = frame.with_columns((whole if frame[VALUE].dtype == pl.Float64 else pl.lit(False)).alias(_WHOLE))
-    grouped = marked.group_by(*keys, TYPE, maintain_order=True).agg(ID, VALUE, ROW, pl.col(_WHOLE).all())
-    firsts = grouped.with_columns(pl.col(ROW).list.first())
-    for at, (*key, output_type, ids, values, row, are_whole) in enumerate(firsts.iter_rows()):
+    grouped = _with_plain_types(frame).group_by(*keys, TYPE, maintain_order=True).agg(ID, VALUE, ROW)
+    types, rows = grouped[TYPE].to_list(), grouped[ROW].list.first().to_list()
+    key_values = zip(*(grouped[name].to_list() for name in keys), strict=True)
+    groups = zip(key_values, types, rows, _id_lists(grouped), _value_lists(grouped[VALUE]), strict=True)
+    may_lack_values = frame[VALUE].has_nulls()
+    for at, (key, output_type, row, names, values) in enumerate(groups):
         fields: Fields = {"type": "prediction", "output_type": output_type, "row": row}
-        names = (None,) * len(ids) if output_type in _SINGLE else _spelled(tuple(ids), output_type == "quantile")
-        complete = None not in values
-        payload = dict(zip(names, map(int, values) if are_whole and complete else values, strict=True))
-        if len(payload) < len(ids) or not complete or (None in payload and output_type not in _SINGLE):
+        complete = not (may_lack_values and None in values)
+        payload = dict(zip(names, values, strict=True))
+        if len(payload) < len(names) or not complete or (None in payload and output_type not in _SINGLE):
             _check_irregular(key, output_type, names, values, grouped[ROW][at].to_list())
         if complete or any(value is not None for value in values):
             fields[PAYLOAD_FIELD[output_type]] = payload[None] if output_type in _SINGLE else payload
         else:
             fields |= {"state": "failed", "cause": "no value was given"}
-        yield tuple(key), fields
+        yield key, fields
+
+
+def _id_lists(grouped: pl.DataFrame) -> Iterator[tuple[str | None, ...]]:
+    """Most predictions have the ids of the one before, which then need not become Python's strings again."""
+    runs = grouped.select(TYPE, ID).to_struct().rle().struct.unnest().unnest("value")
+    for length, output_type, ids in zip(runs["len"].to_list(), runs[TYPE].to_list(), _sliced(runs[ID]), strict=True):
+        names = (None,) * len(ids) if output_type in _SINGLE else _spelled(tuple(ids), output_type == "quantile")
+        yield from repeat(names, length)
+
+
+def _value_lists(lists: pl.Series) -> Iterator[list[Any]]:
+    """A list of whole numbers comes as integers, which is how the file had them, and shorter."""
+    if lists.dtype != pl.List(pl.Float64):
+        return _sliced(lists)
+    is_whole = (pl.element() == pl.element().floor()) & (pl.element().abs() < 2**53)
+    whole = lists.list.eval(is_whole.fill_null(False)).list.all()
+    kinds = _sliced(lists.filter(~whole)), _sliced(lists.filter(whole).cast(pl.List(pl.Int64)))
+    return (next(kinds[kind]) for kind in whole.to_list())
+
+
+def _sliced(lists: pl.Series) -> Iterator[list[Any]]:
+    """Several times faster than polars converts each list."""
+    items, ends = lists.explode(empty_as_null=False).to_list(), accumulate(lists.list.len().to_list(), initial=0)
+    return (items[start:end] for start, end in pairwise(ends))
 
 
 def _with_plain_types(frame: pl.DataFrame) -> pl.DataFrame:

@@ -153,6 +153,7 @@ from ledger.records import (
     Name as Name,
     Number as Number,
     Origin as Origin,
+    Packed as Packed,
     Review as Review,
     Snapshot as Snapshot,
     bounds as bounds,
@@ -228,3 +229,4 @@ from ledger.tables import (
     write_json as write_json,
     write_parquet as write_parquet,
 )
+from ledger.workers import in_parallel as in_parallel

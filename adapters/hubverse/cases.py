@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import islice
 
 import polars as pl
@@ -60,7 +60,7 @@ class Cases:
         self.observed_by: Collection[str] = ()
         # Values that were read, and that tasks.json does not list.
         self.unlisted: set[tuple[str, str]] = set()
-        self.fields = cache(self._fields)
+        self._known_fields: dict[tuple[str, tuple[str, ...]], tuple[str, ...]] = {}
 
     def _date_among(self, derived: Collection[str], observed: Collection[str]) -> str:
         """The task id of the target date. Holding dates is not enough: a data cut-off does too."""
@@ -77,8 +77,13 @@ class Cases:
         """Which of these task ids counts the steps ahead. Each round can have its own."""
         return next((name for name in self._horizons if name in names), None)
 
-    def _fields(self, task: str, present: tuple[str, ...]) -> tuple[str, ...]:
+    def fields(self, task: str, present: tuple[str, ...]) -> tuple[str, ...]:
         """Those of a row's task ids that name its case: all but the ones that say when or how it was forecast."""
+        if (known := self._known_fields.get((task, present))) is None:
+            known = self._known_fields[task, present] = self._fields(task, present)
+        return known
+
+    def _fields(self, task: str, present: tuple[str, ...]) -> tuple[str, ...]:
         target = self.targets.get(task)
         # With no date, the horizon and the round together say which week is meant. A season's peak needs neither.
         apart = self._timing if self.date_field in present else () if self.horizon_in(present) else self._when_made
@@ -93,7 +98,7 @@ class Cases:
         self._oracle_rounds = self._when_made.intersection(oracle or ())
         by_round = () if self.horizon_in(self.values) else self._oracle_rounds
         self.observed_by = by_round if series is None else self._timing.intersection(series)
-        self.fields.cache_clear()
+        self._known_fields.clear()
 
     def is_timing(self, name: str) -> bool:
         return name in self._timing or name == self.date_field

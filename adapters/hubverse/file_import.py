@@ -2,20 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from functools import partial
 
 from ledger import Record, Refused, Source
 from ledger.kit import File, collector_paused, digest_of, record_time
 
-from ..long_form import parsed
 from . import descriptions
 from .config import ADMIN, CONFIG_FILES, CONFIG_FORMAT, LOCATIONS, LOCATIONS_FORMAT, TASKS, parse_config, parse_tasks
-from .forecasts import prediction_fields, read_forecasts
 from .history import Revision
 from .hub import Hub
 from .layout import Submission, submission_in
 from .recorder import Recorder, commit_of
 from .steps import Step
+from .submissions import Due, SubmissionReader, Submissions
 
 NO_FILE = digest_of(b"")
 
@@ -23,23 +23,56 @@ NO_FILE = digest_of(b"")
 class FileImport:
     def __init__(self, hub: Hub, recorder: Recorder) -> None:
         self._hub, self._recorder = hub, recorder
+        reader = SubmissionReader(hub.cases, hub.options, recorder.provider, hub.history.admin.timezone)
+        self._submissions = Submissions(reader)
         self.late: Counter[str] = Counter()
         self.unlisted: set[tuple[str, str]] = set()
 
     def take(self, step: Step) -> None:
         """Record a commit's version of a file, unless it is held."""
-        if step.revision.time and not self._recorder.has(step.series, step.revision.label):
+        if self._is_new(step):
             self._reading(step, step.revision)
 
-    def settle(self, series: str) -> None:
-        """Have the ledger's last word on a series be what the hub holds now, whatever its history explains."""
+    def taking(self, steps: Iterable[Step]) -> AbstractContextManager[None]:
+        """For a block that will `take` these steps."""
+        return self._expecting((step, step.revision) for step in filter(self._is_new, steps))
+
+    def settle(self, *names: str, advance: Callable[[int], None] = lambda _: None) -> None:
+        """Have the ledger's last word on some series be what the hub holds now, whatever its history explains."""
+        now = self._hub.history.revisions[-1]
+        steps = list(filter(None, map(self._unsettled, names)))
+        with self._expecting((step, now) for step in steps):
+            for step in steps:
+                self._reading(step, now)
+                advance(int(now.kind == "folder"))
+
+    def _is_new(self, step: Step) -> bool:
+        return bool(step.revision.time) and not self._recorder.has(step.series, step.revision.label)
+
+    def _unsettled(self, series: str) -> Step | None:
         now, last = self._hub.history.revisions[-1], self._recorder.last(series)
         step = self._hub.steps.last.get(series)
-        # A download may be of part of a hub, so only a clone can show that a file has gone.
-        if step is None and now.kind == "folder":
-            return
-        if not (step and last and last.label and commit_of(last) == step.revision.commit):
-            self._reading(step or Step(now, series, {}), now)
+        if step is None:
+            # A download may be of part of a hub, so only a clone can show that a file has gone.
+            return None if now.kind == "folder" else Step(now, series, {})
+        return None if last and last.label and commit_of(last) == step.revision.commit else step
+
+    def _expecting(self, readings: Iterable[tuple[Step, Revision]]) -> AbstractContextManager[None]:
+        dues = [
+            self._due(step, revision, submission, *step.files.values())
+            for step, revision in readings
+            if len(step.files) == 1 and (submission := submission_in(step.series))
+        ]
+        return self._submissions.expecting(dues)
+
+    def _due(self, step: Step, revision: Revision, submission: Submission, file: File) -> Due:
+        at, is_committed = self._hub.version_at(step.revision.commit), revision.kind == "commit"
+        return Due(submission, file, at, is_committed, self._held_digest(step, revision))
+
+    def _held_digest(self, step: Step, revision: Revision) -> str | None:
+        """That of the content which would be no news. A commit always is."""
+        last = self._recorder.last(step.series)
+        return last.digest if last and revision.kind != "commit" else None
 
     def _reading(self, step: Step, revision: Revision) -> None:
         def identity() -> str:
@@ -58,13 +91,14 @@ class FileImport:
                 self._add(series, revision, list, NO_FILE, reason=reason)
             return
         path, file = self._standing(step)
+        if submission := submission_in(series):
+            self._add_forecasts(series, revision, path, self._due(step, revision, submission, file))
+            return
         content = descriptions.without_contact(file.read()) if path == ADMIN else file.read()
         digest = digest_of(content)
-        if revision.kind != "commit" and last and last.digest == digest:
+        if digest == self._held_digest(step, revision):
             return
-        if submission := submission_in(series):
-            self._add_forecasts(step, revision, submission, path, content)
-        elif path in CONFIG_FILES:
+        if path in CONFIG_FILES:
             self._add_setting(revision, path, content)
         elif path == LOCATIONS:
             with self._recorder.unit():
@@ -73,7 +107,7 @@ class FileImport:
                 self._add(path, revision, lambda: [names], digest)
         else:
             model = descriptions.read_model(series.partition("/")[2], content)
-            self._add(series, revision, lambda: [model], digest, file=(path, content), keep=False)
+            self._add(series, revision, lambda: [model], digest, path=path)
 
     def _standing(self, step: Step) -> tuple[str, File]:
         """Of several files for one round: the one in the newer folder, and in that the one named after its folder."""
@@ -97,22 +131,16 @@ class FileImport:
             self._add(path, revision, lambda: [setting, *tasks], digest)
 
     @collector_paused()
-    def _add_forecasts(self, step: Step, revision: Revision, submission: Submission, path: str, content: bytes) -> None:
-        hub, predictions, deadline = self._hub, [], None
-        hub.cases.unlisted.clear()
-        frame = read_forecasts(content, hub.cases, hub.options)
-        if frame.height:
-            placed, round_ = hub.cases.placed(frame, submission.round_id, hub.version_at(step.revision.commit))
-            fields = prediction_fields(placed, submission.model, self._recorder.provider, hub.cases)
-            predictions = list(parsed(fields))
-            if self._recorder.last(step.series) is None:
-                deadline = round_.deadline(submission.round_id, placed.row(0, named=True), hub.history.admin.timezone)
-        add = partial(self._add, step.series, revision, lambda: predictions, digest_of(content), file=(path, content))
-        # The events hold every row, and git holds the file that the source's digest names.
-        add(keep=revision.kind != "commit", deadline=deadline, reason="resubmitted")
-        self.unlisted |= hub.cases.unlisted
+    def _add_forecasts(self, series: str, revision: Revision, path: str, due: Due) -> None:
+        read = self._submissions.read(due)
+        if read.digest == due.held:
+            return
+        deadline = None if self._recorder.last(series) else read.deadline
+        add = partial(self._add, series, revision, lambda: read.predictions, read.digest)
+        add(path=path, content=read.content, deadline=deadline, reason="resubmitted")
+        self.unlisted |= read.unlisted
         if deadline and revision.kind == "commit" and record_time(revision.time or "") > record_time(deadline):
-            self.late[submission.model] += 1
+            self.late[due.submission.model] += 1
 
     def _add(
         self,
@@ -121,14 +149,14 @@ class FileImport:
         cells: Callable[[], Iterable[Record]],
         digest: str,
         *,
-        file: tuple[str, bytes] | None = None,
-        keep: bool = True,
+        path: str | None = None,
+        content: bytes | None = None,
         deadline: str | None = None,
         reason: str = "changed",
     ) -> None:
         recorder = self._recorder
         with recorder.unit():
-            source = recorder.source(revision, *file, keep=keep) if file else None
+            source = recorder.source(revision, path, digest if content is None else content) if path else None
             claim = recorder.claim(revision, deadline=deadline)
             recorder.record(
                 recorder.series(series), cells, digest, claim, label=revision.label, source=source, reason=reason

@@ -50,15 +50,17 @@ def output_columns(table: Table, cases: Cases) -> list[pl.Series]:
 
 def prediction_fields(placed: pl.DataFrame, model: str, provider: str, cases: Cases) -> Iterator[Fields]:
     names = [name for name in placed.columns if name not in (TASK, TYPE, ID, VALUE, ROW)]
-    for (task, *values), fields in long_form.predictions(placed, [TASK, *names]):
-        fields.update(_key(task, names, values, cases), provider=provider, model=model)
+    for key, fields in long_form.predictions(placed, [TASK, *names]):
+        fields["case"], fields["dims"] = _case_and_dims(key[0], names, key[1:], cases)
+        fields["provider"], fields["model"], fields["task"] = provider, model, key[0]
         yield fields
 
 
-def _key(task: str, names: Sequence[str], values: Sequence[str | None], cases: Cases) -> Fields:
+def _case_and_dims(
+    task: str, names: Sequence[str], values: Sequence[str | None], cases: Cases
+) -> tuple[Fields, Fields]:
     dims = {name: value for name, value in zip(names, values, strict=True) if value is not None}
-    case = {name: dims.pop(name) for name in cases.fields(task, tuple(dims))}
-    return {"task": task, "case": case, "dims": dims}
+    return {name: dims.pop(name) for name in cases.fields(task, tuple(dims))}, dims
 
 
 def under_todays_names(held: Sequence[Prediction], submission: Submission, at: int, cases: Cases) -> list[Prediction]:
@@ -67,7 +69,8 @@ def under_todays_names(held: Sequence[Prediction], submission: Submission, at: i
     frame = pl.DataFrame(rows, dict.fromkeys((name for row in rows for name in row), pl.String)).with_row_index(ROW, 1)
     placed, _ = cases.placed(frame, submission.round_id, at, is_held=True)
     names = [name for name in placed.columns if name not in (TASK, TYPE, ROW)]
-    return [
-        replace(record, model=submission.model, **_key(task, names, values, cases))
-        for record, (task, *values) in zip(held, placed.select(TASK, *names).iter_rows(), strict=True)
-    ]
+    renamed = []
+    for record, (task, *values) in zip(held, placed.select(TASK, *names).iter_rows(), strict=True):
+        case, dims = _case_and_dims(task, names, values, cases)
+        renamed.append(replace(record, model=submission.model, task=task, case=case, dims=dims))
+    return renamed

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from ledger.kit import ImportJob, counted, git, listing, progress
@@ -43,11 +44,12 @@ def read(job: ImportJob, folder: Path, options: ImportOptions) -> None:
         with progress(
             f"Importing {folder.resolve().name}", sum(len(each.files) for each in history.revisions)
         ) as advance:
-            for revision in history.revisions:
-                for step in hub.steps.of[revision]:
-                    files.take(step)
-                targets.take(revision, again=bool(job.revive))
-                advance(len(revision.files) if revision.commit else 0)
+            with files.taking(step for revision in history.revisions for step in hub.steps.of[revision]):
+                for revision in history.revisions:
+                    for step in hub.steps.of[revision]:
+                        files.take(step)
+                    targets.take(revision, again=bool(job.revive))
+                    advance(len(revision.files) if revision.commit else 0)
             if job.revive:
                 recorder.revive_cells()
             if voided := recorder.void_guesses():
@@ -57,10 +59,7 @@ def read(job: ImportJob, folder: Path, options: ImportOptions) -> None:
             # What a clone cannot date is available from now, and a forecast among it may have seen the outcomes.
             if history.line:
                 targets.settle()
-            for series in hub.steps.last | recorder.held:
-                if not is_target_data(series):
-                    files.settle(series)
-                    advance(int(not history.line))
+            files.settle(*filterfalse(is_target_data, hub.steps.last | recorder.held), advance=advance)
             if not history.line:
                 targets.settle()
         if renamed := hub.cases.renames.described() - recorder.memory.renames.described():

@@ -156,10 +156,9 @@ class Recorder:
         # A shallow clone's first commit still orders its files before those of later commits.
         return Claim(issued_at=vintage or revision.time)
 
-    def source(self, revision: Revision, path: str, content: bytes, *, keep: bool = True) -> str:
-        version = {"version": revision.label} if revision.label else {}
-        clocks = asdict(self.claim(revision))
-        return self.job.source(path, content, "hubverse", keep=keep, provider=self.provider, **version, **clocks)
+    def source(self, revision: Revision, path: str, content: bytes | str) -> str:
+        fields = asdict(self.claim(revision)) | ({"version": revision.label} if revision.label else {})
+        return self.job.source(path, content, "hubverse", provider=self.provider, **fields)
 
     def record(
         self,

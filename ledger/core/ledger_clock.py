@@ -5,7 +5,7 @@ from typing import Any
 
 from ledger.errors import BadUsage, Refused
 from ledger.options import spelled
-from ledger.projections import Index
+from ledger.projections import Index, names
 from ledger.records import DAY, ClockSetting, Event, Time, record_time, shortest, written
 
 
@@ -14,8 +14,9 @@ def _recorded(index: Index, position: int) -> int:
 
 
 def _settings(index: Index, head: int) -> list[Event[ClockSetting]]:
-    sql = "SELECT position FROM facts WHERE key >= ?1 AND key < ?1 || 'z' AND position <= ?2 ORDER BY position"
-    events: list[Event[Any]] = index.read([position for (position,) in index.database.query(sql, ('["clock",', head))])
+    sql = "SELECT position FROM facts WHERE key >= ?1 AND key < ?1 || ?2 AND position <= ?3 ORDER BY position"
+    rows = index.database.query(sql, (index.prefix("clock"), names.AFTER, head))
+    events: list[Event[Any]] = index.read([position for (position,) in rows])
     return events
 
 

@@ -72,7 +72,11 @@ class Blobs:
 
     def __init__(self, clone: Path) -> None:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._clone = clone.resolve()
         self._process = subprocess.Popen([*_GIT, "cat-file", "--batch"], cwd=clone, **pipes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _blobs_of_a_worker, (self._clone,)
 
     def __enter__(self) -> Self:
         return self
@@ -94,3 +98,9 @@ class Blobs:
                 "git holds only a Git LFS pointer to this file. Run `git lfs migrate export` on a copy of the clone"
             )
         return content
+
+
+@cache
+def _blobs_of_a_worker(clone: Path) -> Blobs:
+    """One git process for all the files that a worker is sent. It ends when the worker does."""
+    return Blobs(clone)

@@ -243,9 +243,12 @@ class ImportJob:
             appended = self.book.put(Bookmark(name=name, provider=provider, data=data), reason="imported again")
             self.count([appended] if appended.new else [])
 
-    def source(self, name: str, content: bytes, format: str, *, keep: bool = True, **fields: Any) -> str:
-        """Record a file, with its bytes as an artifact if `keep`, and give the id for its records' `source`."""
-        digest = digest_of(content)
+    def source(self, name: str, content: bytes | str, format: str, *, keep: bool = True, **fields: Any) -> str:
+        """Record a file, with its bytes as an artifact if `keep`, and give the id for its records' `source`.
+
+        A digest can stand for content that is not to be kept.
+        """
+        digest = content if isinstance(content, str) else digest_of(content)
         fields.setdefault("version", digest[:16])
         provider = fields.get("provider") or self.book.provider
         view = self.book.view()
@@ -254,7 +257,7 @@ class ImportJob:
         # Not `put`: other bytes under the same name and version are a conflict, and never a revision.
         if held := [event for event in events if event.record.digest == digest]:
             return held[0].id
-        artifact = self.book.put_artifact(content) if keep else None
+        artifact = self.book.put_artifact(content) if keep and not isinstance(content, str) else None
         record = Source(name=name, format=format, digest=digest, artifact=artifact, **fields)
         appended = self.book.append(record)
         if isinstance(appended, StillVoid):

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ledger.bulk import collector_paused
-from ledger.errors import Refused, Unavailable
+from ledger.errors import Unavailable
 from ledger.progress import progress
 from ledger.projections import index, sql_views
-from ledger.projections.index import Index, IndexBatch, linked_ids
-from ledger.records import decode_events, key_of, record_time
+from ledger.projections.batch import IndexBatch
+from ledger.projections.index import Index
+from ledger.records import decode_events
 from ledger.store import Database, EventStore, Head
 
 # Raise this when a projection's tables or meaning change. Older ones are then rebuilt on first use.
-LAYOUT = 9
+LAYOUT = 10
 ROWS, COLUMNS, TREE = "rows", "columns", "tree"
 FEWEST_IN_SEGMENT = 1_000
 
@@ -112,15 +113,6 @@ def replay(row_index: Index, after: int, until: int) -> None:
     batch = IndexBatch(row_index)
     with collector_paused(), progress("Replaying events", until - after) as advance_by:
         for stored in row_index.events.scan(after, until):
-            events = decode_events([body for _, body, _ in stored])
-            keys = [key_of(event.record) if event.record else "" for event in events]
-            batch.load(keys, (link for event in events for link in linked_ids(event)))
-            for event, key in zip(events, keys, strict=True):
-                if event.record and event.record.id is None:
-                    raise Refused(f"event {event.position} holds a record with no id")
-                if event.record:
-                    batch.add(event, key, batch.draft(event, key, record_time(event.recorded_at)))
-                elif event.operation == "void":
-                    batch.void(event)
+            batch.replay(decode_events([body for _, body, _ in stored]), batch.void)
             batch.store()
             advance_by(len(stored))

@@ -1,33 +1,21 @@
 """The row projection: each version's place in time, found by key, by id, or by what it came from."""
 
-from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
 
-from ledger.errors import Refused
+from ledger.projections import names
 from ledger.projections.long_histories import LongHistories
-from ledger.projections.spellings import Typed, meaning_of, typed_texts
-from ledger.projections.versions import Version, in_order, version_of
-from ledger.records import (
-    END_OF_TIME,
-    Event,
-    Identity,
-    Record,
-    Shape,
-    canonical_json,
-    decode_events,
-    shape_of,
-    shape_tag,
-)
+from ledger.projections.versions import Version, in_order
+from ledger.records import END_OF_TIME, Event, Identity, Shape, canonical_json, decode_events, shape_tag
 from ledger.store import EventStore, json_list
-from ledger.tables import may_be_odd
 
 TABLES = {
     "versions": "(position INTEGER PRIMARY KEY, fact INTEGER, withdraws INTEGER, revises INTEGER, source INTEGER, "
     "snapshot INTEGER, available INTEGER, issued INTEGER, earliest INTEGER, gates TEXT)",
+    "names": names.TABLE,
+    # Each key as `names` codes it.
     "facts": "(key TEXT, position INTEGER, PRIMARY KEY (key, position)) WITHOUT ROWID",
     # Only ids that callers brought. One that the ledger assigns spells its own position.
     "ids": "(id TEXT PRIMARY KEY, position INTEGER) WITHOUT ROWID",
@@ -50,12 +38,6 @@ VERSION_COLUMNS = (
 )
 WITH_VERSIONS = "CROSS JOIN versions USING (position) LEFT JOIN voids USING (position)"
 
-_VOID_WITH_DEPENDANTS = """
-INSERT OR IGNORE INTO voids
-WITH RECURSIVE voided(position) AS (
-    SELECT ?1 UNION SELECT dependencies.position FROM dependencies JOIN voided ON target = voided.position
-) SELECT position, ?2 FROM voided
-"""
 _WITH_DEPENDANTS = """
 WITH RECURSIVE reached(position) AS (
     SELECT value FROM json_each(?1) UNION SELECT dependencies.position FROM dependencies JOIN reached
@@ -96,10 +78,10 @@ class Index:
     def _has_any(self, type_name: str, shape: str, position: int, as_of: int) -> bool:
         name = type_name, shape, position, self.events.hash_at(position)
         soonest, is_whole = self._soonest.get(name, (END_OF_TIME, False))
-        prefix = canonical_json([type_name, shape_tag(msgspec.json.decode(shape, type=Shape))]).decode()[:-1] + ","
+        prefix = self.prefix(type_name, shape_tag(msgspec.json.decode(shape, type=Shape)))
         start, size = (prefix, 0), 100
         while soonest > as_of and not is_whole:
-            page = (*start, prefix + "\x7f")
+            page = (*start, prefix + names.AFTER)
             found = self.database.query(_SOONEST, (*page, size, position))[0][0]
             soonest = soonest if found is None else min(soonest, found)
             last = self.database.query(f"{_PAGE_OF_KEYS} LIMIT 1 OFFSET ?4", (*page, size - 1))
@@ -108,6 +90,10 @@ class Index:
             self._soonest = {}
         self._soonest[name] = soonest, is_whole
         return soonest <= as_of
+
+    def prefix(self, *values: str) -> str:
+        """How the stored keys start whose first values are these: their type, and then the tag of their shape."""
+        return names.coded(self.database, ["".join(f"{canonical_json(value).decode()}\n" for value in values)])[0]
 
     def assigned_position(self, version_id: str) -> int | None:
         number = version_id.removeprefix(self.id_prefix)
@@ -141,8 +127,14 @@ class Index:
 
     def histories(self, keys: Iterable[str]) -> dict[str, list[Version]]:
         """Every version of each of these facts, void ones too, in order."""
+        keys = list(keys)
+        coded = names.coded(self.database, keys)
+        found = self.histories_by_code(set(coded))
+        return {key: found[code] for key, code in zip(keys, coded, strict=True) if code in found}
+
+    def histories_by_code(self, coded: Iterable[str]) -> dict[str, list[Version]]:
         sql = f"SELECT facts.key, {VERSION_COLUMNS} FROM json_each(?) CROSS JOIN facts ON facts.key = value"
-        return by_key(self.database.query(f"{sql} {WITH_VERSIONS}", (json_list(keys),)))
+        return by_key(self.database.query(f"{sql} {WITH_VERSIONS}", (json_list(sorted(coded)),)))
 
     def marked(self, type_name: str, marks: Iterable[str]) -> list[Version]:
         found = "SELECT position FROM marks WHERE type = ? AND mark IN (SELECT value FROM json_each(?))"
@@ -186,131 +178,3 @@ def by_key(rows: Iterable[tuple[Any, ...]]) -> dict[str, list[Version]]:
         if len(history) > 1:
             history.sort(key=in_order)
     return histories
-
-
-class IndexBatch:
-    """Extends the projection, for a new event and a replayed one alike. It answers for what it has not yet stored."""
-
-    def __init__(self, index: Index) -> None:
-        self._index = index
-        self._histories: dict[str, list[Version]] = {}
-        self._by_id: dict[str, Version | None] = {}
-        self._events: dict[int, Event[Any]] = {}
-        # The type and tag of each shape that has a row, which the table may have already.
-        self._shape_prefixes: tuple[str, ...] = ()
-        self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in TABLES}
-
-    def load(self, keys: Iterable[str] = (), ids: Iterable[str] = ()) -> None:
-        """Fetch in bulk what would otherwise be fetched one by one."""
-        # Not by a difference of sets, which would take as long as the batch is large.
-        if new_keys := sorted({key for key in keys if key not in self._histories}):
-            self._histories |= {key: [] for key in new_keys}
-            self._histories |= self._index.long_histories.read(self._index, new_keys)
-        if new_ids := {id for id in ids if id not in self._by_id}:
-            self._by_id.update(dict.fromkeys(new_ids) | self._index.by_ids(new_ids))
-
-    def load_events(self, positions: Iterable[int]) -> None:
-        wanted = sorted({position for position in positions if position not in self._events})
-        self._events.update(zip(wanted, self._index.read(wanted), strict=True))
-
-    def history(self, key: str) -> list[Version]:
-        if key not in self._histories:
-            self.load(keys=[key])
-        return self._histories[key]
-
-    def keys_with_voids(self) -> set[str]:
-        """Those of the loaded facts that have a void version."""
-        return {key for key, history in self._histories.items() for version in history if version.voided_by}
-
-    def find(self, version_id: str) -> Version | None:
-        if version_id not in self._by_id:
-            self.load(ids=[version_id])
-        return self._by_id[version_id]
-
-    def require(self, version_id: str) -> Version:
-        if version := self.find(version_id):
-            return version
-        raise Refused(f"no version has the id {version_id!r}")
-
-    def event(self, position: int) -> Event[Any]:
-        if position not in self._events:
-            self.load_events([position])
-        return self._events[position]
-
-    def draft(self, event: Event[Any], key: str, recorded: int) -> Version:
-        """Where `event` would stand if it were added."""
-        record, history = event.record, self.history(key)
-        fact = history[0].fact if history else event.position
-        if event.revises or event.replaces or record.depends_on:
-            revised = self.require(event.revises) if event.revises else None
-            replaced = [self.require(other) for other in event.replaces]
-            dependencies = [self.require(other) for other in record.depends_on]
-            version = version_of(event, recorded, fact, revised, replaced, dependencies)
-        else:
-            version = version_of(event, recorded, fact)
-        snapshot = self.require(event.snapshot) if event.snapshot else None
-        if snapshot:
-            version.snapshot = snapshot.position
-        if record.source and (source := self.find(record.source)):
-            version.source = 0 if snapshot and snapshot.source == source.position else source.position
-        return version
-
-    def add(self, event: Event[Any], key: str, version: Version) -> None:
-        record, position, rows = event.record, event.position, self._rows
-        history = self._histories[key]
-        if history:
-            insort(history, version, key=in_order)
-        else:
-            history.append(version)
-            if not key.startswith(self._shape_prefixes):
-                self._note_shape(record, key, position)
-        self._by_id[record.id] = version
-        self._events[position] = event
-        rows["versions"].append(astuple(version)[:-1])
-        rows["facts"].append((key, position))
-        if record.id != f"{self._index.id_prefix}{position}":
-            rows["ids"].append((record.id, position))
-        if mark := record.mark():
-            rows["marks"].append((record.type, mark, position))
-        for other in record.depends_on:
-            rows["dependencies"].append((self.require(other).position, position))
-
-    def _note_shape(self, record: Record, key: str, position: int) -> None:
-        self._shape_prefixes = (key[: key.index(",", key.index(",") + 1)], *self._shape_prefixes[:30])
-        self._rows["shapes"].append((record.type, canonical_json(shape_of(record)).decode(), position))
-
-    def _note_spellings(self) -> None:
-        facts = self._rows["facts"]
-        if not may_be_odd("".join([key for key, _ in facts])):
-            return
-        first: dict[Typed, int] = {}
-        for _, position in facts:
-            for typed in typed_texts(self._events[position].record):
-                first.setdefault(typed, position)
-        for typed, position in first.items():
-            if (meaning := meaning_of(typed))[0] != typed[1]:
-                self._rows["spellings"].append((*meaning, typed[1], position))
-
-    def void(self, event: Event[Any]) -> None:
-        target = self.require(event.revises or "")
-        self.store()
-        self._index.database.query(_VOID_WITH_DEPENDANTS, (target.position, event.position))
-
-    def store(self) -> None:
-        """Write the batch, and forget it: other writers may come between batches."""
-        self._note_spellings()
-        self._rows["facts"].sort()
-        self._rows["ids"].sort()
-        for table, rows in self._rows.items():
-            if rows:
-                marks = ", ".join("?" * len(rows[0]))
-                self._index.database.insert(f"INSERT OR IGNORE INTO {table} VALUES ({marks})", rows)
-                rows.clear()
-        self._histories, self._by_id, self._events, self._shape_prefixes = {}, {}, {}, ()
-
-
-def linked_ids(event: Event[Any]) -> list[str]:
-    """The ids that `IndexBatch.draft` will look up."""
-    record = event.record
-    links = (event.revises, event.snapshot, *event.replaces, *((record.source, *record.depends_on) if record else ()))
-    return [link for link in links if link]

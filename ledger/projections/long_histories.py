@@ -25,11 +25,11 @@ class LongHistories:
         self._stamp: object = None
 
     def read(self, index: "Index", keys: list[str]) -> dict[str, list[Version]]:
-        """What `Index.histories` gives."""
+        """What `Index.histories_by_code` gives."""
         if not self._facts or self._facts.keys().isdisjoint(keys) or not self._catch_up(index):
-            found = index.histories(keys)
+            found = index.histories_by_code(keys)
         else:
-            found = index.histories(key for key in keys if key not in self._facts)
+            found = index.histories_by_code(key for key in keys if key not in self._facts)
             found |= {key: self._histories[self._facts[key]].copy() for key in keys if key in self._facts}
         long = [key for key, history in found.items() if len(history) >= _SHORTEST and key not in self._facts]
         if long and self._catch_up(index):

@@ -53,9 +53,11 @@ from .keys import (
     key_of as key_of,
     shape_of as shape_of,
     shape_tag as shape_tag,
+    values_in as values_in,
 )
 from .model import Model as Model
 from .outcome import Oracle as Oracle, Outcome as Outcome
+from .packing import Packed as Packed
 from .parse import (
     RecordLike as RecordLike,
     converted as converted,

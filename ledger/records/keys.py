@@ -1,12 +1,12 @@
-"""A fact's key as text: a JSON array of its type, a tag for the names in its key, and then the values alone.
+"""A fact's key as text: a line of JSON each for its type, a tag for the names in its key, and then the values alone.
 
 The names would be half of each key, and a ledger has few combinations of them, called shapes.
 """
 
 from base64 import b64encode
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import msgspec
@@ -22,11 +22,17 @@ Shape = Sequence[Sequence[str] | None]
 
 canonical_json = msgspec.json.Encoder(order="deterministic").encode
 _encode = msgspec.json.Encoder().encode
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 def key_of(record: Record) -> str:
     """The text that is the same for all versions of a record's fact."""
     return _key(record.type, _key_getter(type(record))(record))
+
+
+def values_in(keys: Iterable[str]) -> str:
+    """The distinct values of many keys, as JSON texts run together."""
+    return "".join(set("".join(keys).split("\n")))
 
 
 def have_same_key(one: Record, other: Record) -> bool:
@@ -65,17 +71,23 @@ def _key(type_name: str, parts: tuple[Any, ...]) -> str:
     values = [type_name, ""]
     for part in parts:
         if type(part) is dict:
-            ordered = sorted(part)
-            names.append(tuple(ordered))
-            values += map(part.__getitem__, ordered)
+            names.append(tuple(part))
+            values += part.values()
         else:
             names.append(None)
             values.append(part)
-    values[1] = _cached_tag(tuple(names))
-    return _encode(values).decode()
+    values[1], in_order = _arrangement(tuple(names))
+    return _encode_lines(in_order(values)).decode()
 
 
-_cached_tag = lru_cache(maxsize=1024)(shape_tag)
+@lru_cache(maxsize=1024)
+def _arrangement(names: tuple[tuple[str, ...] | None, ...]) -> tuple[str, Callable[[list[Any]], tuple[Any, ...]]]:
+    """The tag of a key with these names, and what puts its values in the order of their sorted names."""
+    places = [
+        (at, name) for at, inside in enumerate((None, None, *names)) for name in ([""] if inside is None else inside)
+    ]
+    tag = shape_tag([None if inside is None else sorted(inside) for inside in names])
+    return tag, itemgetter(*sorted(range(len(places)), key=places.__getitem__))
 
 
 @per_class

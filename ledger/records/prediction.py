@@ -2,6 +2,7 @@ import math
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, Literal
 
 from ledger.errors import Refused
@@ -24,6 +25,8 @@ PAYLOAD_FIELD: dict[str, str] = {
 }
 # Where several output types share a field, the first is the one implied.
 _IMPLIED_TYPE = {field: output_type for output_type, field in reversed(PAYLOAD_FIELD.items())}
+_OTHER_PAYLOADS = {own: attrgetter(*(_IMPLIED_TYPE.keys() - {own})) for own in (None, *_IMPLIED_TYPE)}
+_EMPTY: tuple[object, ...] = (None, {}, [])
 # Probabilities are often published to three decimals, so their sum is off by up to half a unit each.
 _ROUNDING_PER_CATEGORY = 0.0005
 _MOST_ROUNDING = 0.05
@@ -82,16 +85,17 @@ class Prediction(Record, tag="prediction", kw_only=True, frozen=True):
     def check(self) -> None:
         if self.cutoff_at is not None or self.target_at is not None:
             check_times(self, "cutoff_at", "target_at")
-        if shared := self.case.keys() & self.dims.keys():
+        if not self.case.keys().isdisjoint(self.dims):
+            shared = self.case.keys() & self.dims.keys()
             raise Refused(f"dims: {min(shared)!r} is in `case` too, and can be in only one of them")
         expected = PAYLOAD_FIELD[self.output_type] if self.state == "ok" else None
-        for field in _IMPLIED_TYPE:
-            payload = getattr(self, field)
-            if field == expected and payload in (None, {}, []):
-                raise Refused(f"{field}: a {self.output_type} prediction needs it, or the state abstained or failed")
-            if field != expected and payload is not None:
-                kind = self.output_type if expected else self.state
-                raise Refused(f"{field}: a prediction that is {kind!r} cannot have it")
+        if expected and getattr(self, expected) in _EMPTY:
+            raise Refused(f"{expected}: a {self.output_type} prediction needs it, or the state abstained or failed")
+        if _OTHER_PAYLOADS[expected](self).count(None) < len(_IMPLIED_TYPE) - bool(expected):
+            field = next(field for field in _IMPLIED_TYPE if field != expected and getattr(self, field) is not None)
+            raise Refused(
+                f"{field}: a prediction that is {self.output_type if expected else self.state!r} cannot have it"
+            )
         if self.quantiles:
             _check_rising("quantiles", self.quantiles, _rising_levels("quantiles", tuple(self.quantiles)))
         elif self.intervals:
@@ -140,7 +144,7 @@ def _rising_levels(field: str, levels: tuple[str, ...]) -> list[str]:
 
 
 def _check_rising(field: str, values: Mapping[str, float], order: list[str]) -> None:
-    ordered = [values[name] for name in order]
+    ordered = list(map(values.__getitem__, order))
     if ordered == sorted(ordered):
         return
     for lower, upper in pairwise(order):

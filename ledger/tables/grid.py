@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time
+from functools import lru_cache
 from itertools import islice
 
 import polars as pl
@@ -21,6 +22,7 @@ _MOST_TITLE_ROWS = 30
 _LONGEST_CELL = 2**30
 
 
+@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
     """A column's name without what people vary: its case, and spaces or hyphens for underscores."""
     return re.sub(r"[\s_-]+", "_", plain_text(name).strip(" \ufeff").casefold())
@@ -41,7 +43,7 @@ def read_delimited(text: str, expected: set[str]) -> tuple[pl.DataFrame, str]:
     csv.field_size_limit(_LONGEST_CELL)
     if "\n" not in text:
         text = text.replace("\r", "\n")
-    lines = text[: 2**20].replace("\r", "").split("\n", _MOST_TITLE_ROWS)[:_MOST_TITLE_ROWS]
+    lines = [line.replace("\r", "") for line in text[: 2**20].split("\n", _MOST_TITLE_ROWS)[:_MOST_TITLE_ROWS]]
     candidates = []
     for delimiter in _DELIMITERS:
         rows = [next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines]
@@ -56,7 +58,7 @@ def read_delimited(text: str, expected: set[str]) -> tuple[pl.DataFrame, str]:
 
 def _read_regular(body: str, delimiter: str) -> pl.DataFrame | None:
     """The quick way, which cannot tell a short row from an empty last cell, nor say where a fault is."""
-    if f'{delimiter} "' in body:
+    if '"' in body and f'{delimiter} "' in body:
         return None
     try:
         frame = pl.read_csv(body.encode(), has_header=False, separator=delimiter, infer_schema=False)

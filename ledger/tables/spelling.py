@@ -54,14 +54,13 @@ def bare_day(label: str) -> str:
     return midnight[1] if (midnight := _DAY_AT_MIDNIGHT.fullmatch(label)) else compact_day(label) or label
 
 
-@lru_cache(maxsize=1)  # The writer and then the index ask about the same batch.
 def may_be_odd(json_text: str) -> bool:
     """False if every string in some JSON is sure to be its own plain spelling. Quick, for many keys at once."""
     if ' "' in json_text or "\\" in json_text or _ODD_START.search(json_text):
         return True
     if json_text.isascii():
         return False
-    return not unicodedata.is_normalized("NFC", json_text) or bool(re.search(r"[^\S ]", json_text))
+    return not unicodedata.is_normalized("NFC", json_text) or bool(re.search(r"[^\S \n]", json_text))
 
 
 def twin_notes(what: str, names: Iterable[str | None]) -> list[str]:

@@ -16,7 +16,7 @@ from ledger.asof import Conditions, held_values
 from ledger.errors import Refused
 from ledger.options import spelled
 from ledger.projections import Index, IndexBatch, Layout, Typed, label_column, meaning_of, typed_texts
-from ledger.records import END_OF_TIME, Record, key_of
+from ledger.records import END_OF_TIME, Record, key_of, values_in
 from ledger.store import json_list
 from ledger.tables import ISO_DAY, label_readings, may_be_odd, plain_label, plain_text
 
@@ -49,7 +49,7 @@ class Spellings:
     ) -> dict[int, Record]:
         """By index, the records that must be spelled otherwise. One whose key is already stored never is."""
         holds_odd = self._index.database.query("SELECT 1 FROM spellings LIMIT 1")
-        if not holds_odd and not may_be_odd("".join(keys)):
+        if not holds_odd and not may_be_odd(values_in(keys)):
             return {}
         # A series finds its own name, with `name`.
         own = {at: record for at, record in enumerate(records) if record.type != "snapshot"}
