@@ -10,6 +10,7 @@ from ledger import BadUsage, Refused
 from ledger.kit import (
     Basis,
     CheckedRun,
+    Compressed,
     Fields,
     ImportJob,
     ReadRun,
@@ -108,7 +109,7 @@ def _own_run(fields: Fields, name: str | None, zone: str | None) -> Fields:
 def import_run(
     job: ImportJob,
     format: str,
-    files: Mapping[Path, bytes],
+    files: Mapping[Path, bytes | Compressed],
     reports: Sequence[Reported],
     options: SupersedeOptions,
     then: Then | None = None,
@@ -130,4 +131,5 @@ def import_run(
                 fields[name] = _whole(fields[name])
         fields |= chosen
     run = CheckedRun(reports, supersede=options.supersede, reason=options.reason)
-    job.add_run(ReadRun(format, files, run, then), chosen_clock(options))
+    kept = {path: Compressed.of(content) for path, content in files.items()}
+    job.add_run(ReadRun(format, kept, run, then), chosen_clock(options))

@@ -184,7 +184,12 @@ from ledger.scoring import (
     preferred_providers as preferred_providers,
 )
 from ledger.stats import REPLICATES as REPLICATES
-from ledger.store import BATCH as BATCH, MAX_ARTIFACT_BYTES as MAX_ARTIFACT_BYTES, digest_of as digest_of
+from ledger.store import (
+    BATCH as BATCH,
+    MAX_ARTIFACT_BYTES as MAX_ARTIFACT_BYTES,
+    Compressed as Compressed,
+    digest_of as digest_of,
+)
 from ledger.studies import (
     REPLY_FLAGS as REPLY_FLAGS,
     folder_problems as folder_problems,

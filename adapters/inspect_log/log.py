@@ -10,8 +10,9 @@ import zstandard
 from msgspec import Struct
 
 from ledger import Refused
-from ledger.kit import Allowance, decode, located, parse_json
+from ledger.kit import Allowance, Compressed, decode, located, parse_json
 
+from ..large_json import Rows, log_object
 from ..result_runs import shaped
 
 Object = dict[str, Any] | None
@@ -103,7 +104,18 @@ def is_index(document: dict[str, Any]) -> bool:
     return by_file or ("eval" not in document and {"eval_set_id", "tasks"} <= document.keys())
 
 
-def read_archive(content: bytes) -> dict[str, Any]:
+def read_log(content: bytes) -> tuple[dict[str, Any], Compressed]:
+    """The log, and its file, which need then no longer be in memory whole."""
+    log = _read_archive(content) if content.startswith(b"PK") else log_object(content)
+    if isinstance(rows := log.get("samples"), Rows):
+        log["samples"] = []
+        for at, sample in enumerate(rows):
+            with located(f"samples[{at}]"):
+                log["samples"].append(_without_transcript(shaped(sample, Sample)))
+    return log, Compressed.of(content)
+
+
+def _read_archive(content: bytes) -> dict[str, Any]:
     allowance = Allowance(len(content))
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -130,6 +142,10 @@ def read_archive(content: bytes) -> dict[str, Any]:
 
 def _without_transcript(sample: dict[str, Any]) -> dict[str, Any]:
     scorings = [event for event in sample.get("events") or () if event.get("event") in ("score", "score_edit")]
+    for score in (*(sample.get("scores") or {}).values(), *(event.get("score") for event in scorings)):
+        # It often repeats the model's whole answer.
+        if isinstance(score, dict) and "explanation" in score:
+            score["explanation"] = None
     return {name: sample.get(name) for name in _SAMPLE_FIELDS} | {"events": scorings}
 
 

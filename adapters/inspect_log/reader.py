@@ -7,24 +7,23 @@ from pathlib import Path
 from ledger.kit import Fields, ImportJob, Reported, read_bytes
 
 from ..result_options import RunOptions
-from ..result_runs import Part, expecting, finite, import_run, json_object, number, shaped
+from ..result_runs import Part, expecting, finite, import_run, number, shaped
 from .edits import clocks_of
-from .log import Log, is_index, read_archive
+from .log import Log, is_index, read_log
 from .metrics import Metric
 from .samples import Scores, texts_of
 from .settings import cell_of, scorer_settings, task_settings
 
 
 def read(job: ImportJob, path: Path, options: RunOptions) -> None:
-    content = read_bytes(path)
     with expecting("Inspect"):
-        document = read_archive(content) if content.startswith(b"PK") else json_object(content)
+        document, file = read_log(read_bytes(path))
         if is_index(document):
             job.note(f"{path.name} only lists Inspect's logs, so results are read from the logs themselves")
             return
         log = shaped(document, Log)
         reports = list(_reports(job, log)) or [_unscored(job, log)]
-    import_run(job, "inspect", {path: content}, reports, options)
+    import_run(job, "inspect", {path: file}, reports, options)
     for cause in {report.fields["cause"] for report in reports if report.fields.get("cause")}:
         job.note(f"{path.name}: no value is recorded, because {cause}")
 

@@ -1,7 +1,9 @@
 """A run's files: their forms, and which samples belong to a results file. Only a time in their names ties them."""
 
+import io
+import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,13 +12,15 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct, field
 
 from ledger import Refused
-from ledger.kit import ImportJob, decode, grouped, json_lines, located, parse_json
+from ledger.kit import Compressed, ImportJob, decode, grouped, json_lines, located
 
+from ..large_json import json_list
 from ..result_options import json_keys
-from ..result_runs import shaped
+from ..result_runs import Part, shaped
 from . import is_results, recognise
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d[-:_]\d\d[-:_]\d\d(\.\d+)?")
+_OPENING_BYTES = 2**12
 _LISTINGS: WeakKeyDictionary[ImportJob, dict[object, dict[str | None, list[Path]]]] = WeakKeyDictionary()
 
 
@@ -114,21 +118,40 @@ def results_file(job: ImportJob, samples: Path) -> Path:
     return runs[0]
 
 
-def sample_rows(content: bytes) -> tuple[list[Any], str | None]:
-    """The rows, and what is wrong with the last line if it was cut off. That line is left out."""
-    text = decode(content)
-    if text.lstrip().startswith("["):
-        return shaped(parse_json(text, non_finite=True), list[Sample]), None
-    lines = re.split("\r\n?|\n", text) if "\r" in text else text.split("\n")
-    numbered, cut = [], None
+def sample_rows(file: Compressed, left_out: Callable[[str], None]) -> Iterator[Part]:
+    """Each row in turn. A last line that was cut off is `left_out`, which is told what is wrong with it."""
+    lines = _Lines(file)
+    if lines.are_a_list:
+        for at, row in enumerate(json_list(file.open().read())):
+            with located(f"[{at}]"):
+                yield shaped(row, Sample)
+        return
     try:
-        for found in json_lines(lines, non_finite=True):
-            numbered.append(found)
+        for number, row in json_lines(lines, non_finite=True):
+            lines.is_sound = True
+            with located(f"line {number}"):
+                yield shaped(row, Sample)
     except Refused as error:
-        if not str(error).startswith(f"line {len(lines)}:"):
+        if lines.is_sound:
             raise
-        cut = str(error)
-    for number, row in numbered:
-        with located(f"line {number}"):
-            shaped(row, Sample)
-    return [row for _, row in numbered], cut
+        left_out(str(error))
+
+
+class _Lines:
+    """A file's lines. `is_sound` is false while the one that was last given has no end."""
+
+    def __init__(self, file: Compressed) -> None:
+        opening = file.open().read(_OPENING_BYTES)
+        self._file, self._encoding = file, json.detect_encoding(opening)
+        self.are_a_list = opening.decode(self._encoding, "ignore").lstrip().startswith("[")
+        self.is_sound = True
+
+    def __iter__(self) -> Iterator[str]:
+        try:
+            for line in io.TextIOWrapper(self._file.open(), self._encoding):
+                self.is_sound = line.endswith("\n")
+                yield line.removesuffix("\n")
+        except UnicodeDecodeError:
+            self.is_sound = True
+            decode(self._file.open().read())  # It refuses the file, and names the line.
+            raise

@@ -4,17 +4,18 @@ import math
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from ledger import Refused
-from ledger.kit import Fields, ImportJob, Items, Reported, agrees, clocks, digest_of, listing, located, read_bytes
+from ledger.kit import Compressed, Fields, ImportJob, Items, Reported, agrees, clocks, listing, located, read_bytes
 
+from ..large_json import log_object
 from ..result_options import RunOptions, json_keys
-from ..result_runs import Part, expecting, finite, import_run, json_object, number, own_clock, shaped
+from ..result_runs import Part, expecting, finite, import_run, number, own_clock, shaped
 from . import is_samples
 from .config_values import named_digest
 from .files import Log, results_file, sample_files, sample_rows
@@ -22,7 +23,8 @@ from .framing import framing
 from .groups import Groups
 from .model import misnames, model_fields, sampling
 from .prompted import by_prompt, fullest_copy
-from .samples import readings, rows_by_filter, texts_of
+from .rows import Row, kept_rows
+from .samples import readings, rows_by_filter
 from .task import aggregation_of, generation_of, scoring_settings, shots_of, task_settings
 
 _NOT_METRICS = ("alias", "name", "sample_len", "sample_count", "samples")
@@ -41,48 +43,57 @@ def read(job: ImportJob, path: Path, options: RunOptions) -> None:
 
 
 def _read_run(job: ImportJob, path: Path, options: RunOptions) -> None:
-    files = {path: read_bytes(path)}
     job.claimed.add(path.resolve())
     notes: dict[str, list[str]] = defaultdict(list)
     with expecting("lm-eval"):
-        logs = [shaped(log, Log) for log in by_prompt(json_object(files[path]))]
-        paths = sample_files(job, path, logs[0]["results"]) if len(logs) == 1 else {}
-        job.claimed.update(found.resolve() for found in paths.values())
-        files |= {found: read_bytes(found) for found in paths.values()}
-        is_copy, reports = job.add_copy(files), []
-        for log in () if is_copy else logs:
-            shared = model_fields(log | framing(log), options.model_name) | _clock(job, log, files[path])
-            run = _Run(log, shared | {"harness": f"lm-eval {log.get('lm_eval_version') or ''}".strip()}, notes)
-            for task in log["results"]:
-                with located(paths[task].name if task in paths else task):
-                    inline = (log.get("samples") or {}).get(task)
-                    rows, cut = sample_rows(files[paths[task]]) if task in paths else (inline, None)
-                    if cut:
-                        notes["Left out a last line"].append(f"{paths[task].name}: {cut}")
-                    run.add(task, rows)
-            wrong_names = misnames(log)
-            reports += [replace(report, misnames=wrong_names) for report in run.reports()]
-    if not is_copy:
+        files, reports, shots = _parsed(job, path, options, notes)
+    if reports:
         import_run(job, "lm-eval", files, reports, options)
     for note, names in notes.items():
         job.note(f"{path.name}: {note}: {listing(names, 5, '; ')}")
-    _check_name(job, path, logs)
+    _check_name(job, path, shots)
 
 
-def _check_name(job: ImportJob, path: Path, logs: list[Part]) -> None:
-    if not (named := re.search(r"(?<![a-z\d.])(\d+)[-_]?shot", path.name)):
-        return
-    stated = {shots_of(log, task) for log in logs for task in log["results"]} - {None}
-    if stated and int(named[1]) not in stated:
+def _parsed(
+    job: ImportJob, path: Path, options: RunOptions, notes: dict[str, list[str]]
+) -> tuple[dict[Path, Compressed], list[Reported], set[object]]:
+    """The run's files, its reports unless it is a copy of another, and the shots that it states."""
+    content = read_bytes(path)
+    logs = [shaped(log, Log) for log in by_prompt(log_object(content))]
+    paths = sample_files(job, path, logs[0]["results"]) if len(logs) == 1 else {}
+    job.claimed.update(found.resolve() for found in paths.values())
+    files = {path: Compressed.of(content)} | {found: Compressed.of(read_bytes(found)) for found in paths.values()}
+
+    def rows_of(log: Part, task: str) -> Iterable[Part] | None:
+        if not (own := paths.get(task)):
+            inline: Iterable[Part] | None = (log.get("samples") or {}).get(task)
+            return inline
+        return sample_rows(files[own], lambda cut: notes["Left out a last line"].append(f"{own.name}: {cut}"))
+
+    reports = []
+    for log in () if job.add_copy(files) else logs:
+        shared = model_fields(log | framing(log), options.model_name) | _clock(job, log, files[path].digest)
+        run = _Run(log, shared | {"harness": f"lm-eval {log.get('lm_eval_version') or ''}".strip()}, notes)
+        for task in log["results"]:
+            with located(paths[task].name if task in paths else task):
+                run.add(task, rows_of(log, task))
+        wrong_names = misnames(log)
+        reports += [replace(report, misnames=wrong_names) for report in run.reports()]
+    return files, reports, {shots_of(log, task) for log in logs for task in log["results"]} - {None}
+
+
+def _check_name(job: ImportJob, path: Path, stated: set[object]) -> None:
+    named = re.search(r"(?<![a-z\d.])(\d+)[-_]?shot", path.name)
+    if named and stated and int(named[1]) not in stated:
         detail = f"its name says {named[1]} shots, and its content {listing(sorted(map(str, stated)))}"
         job.finding("Read as its content says, and not as its name does", str(path), detail)
 
 
-def _clock(job: ImportJob, log: Part, content: bytes) -> Fields:
+def _clock(job: ImportJob, log: Part, digest: str) -> Fields:
     """`date` is from before the run ended. With the run's whole length added, it is a bound that follows by a rule."""
     started, length = number(log.get("date")), number(log.get("total_evaluation_time_seconds"))
     start = clocks.shortest(int(started) * clocks.SECOND) if started else None
-    run = {"run": f"lm-eval-{start or digest_of(content)[:12]}", "started_at": start}
+    run = {"run": f"lm-eval-{start or digest[:12]}", "started_at": start}
     return run | own_clock(job, started + length if started and length else None, "derived_rule")
 
 
@@ -99,20 +110,21 @@ class _Run:
     def _of(self, section: str, task: str) -> Any:
         return (self._log.get(section) or {}).get(task)
 
-    def add(self, task: str, rows: list[Part] | None) -> None:
+    def add(self, task: str, samples: Iterable[Part] | None) -> None:
         config = self._of("configs", task) or {}
-        reports = dict(self._reported(task, rows))
         named = [key.partition(",")[0] for key in self._log["results"][task]]
+        rows = None if samples is None else kept_rows(samples, config, {*named}.difference(_NOT_METRICS))
+        reports = dict(self._reported(task, rows))
         if not reports and (_BYPASS in named or config.get("metric_list") == [{"metric": _BYPASS}]):
             cause = "lm-eval only predicted, and scored nothing"
             self._unscored.append(Reported(self._shared | {"task": task, "state": "not_run", "cause": cause}))
         filters = list(dict.fromkeys(report.fields["filter"] for report in reports.values()))
         by_filter = rows_by_filter(rows, filters) if rows and filters else {}
-        texts = texts_of(max(by_filter.values(), key=len), config) if by_filter else None
+        texts = {row.id: row.text for row in max(by_filter.values(), key=len)} if by_filter else None
         for key, report in reports.items():
             self._by_metric.setdefault(key, {})[task] = report
             metric, filter = report.fields["metric"], report.fields["filter"]
-            own = [row for row in by_filter.get(filter, ()) if row.get(metric) is not None]
+            own = [row for row in by_filter.get(filter, ()) if metric in row.scores]
             if own and self._attach(report, own, config):
                 self._sound.setdefault(key, set()).add(task)
             elif rows is not None and not own:
@@ -120,7 +132,7 @@ class _Run:
                 self.notes["Incomplete samples, with no rows at all for"].append(f"{task} {key}")
             report.texts = texts if report.items else None
 
-    def _reported(self, task: str, rows: list[Part] | None) -> Iterator[tuple[str, Reported]]:
+    def _reported(self, task: str, rows: list[Row] | None) -> Iterator[tuple[str, Reported]]:
         entry, config = self._log["results"][task], self._of("configs", task) or {}
         fields: Fields = self._shared | {"task": task, "shots": shots_of(self._log, task)} | self._counts(task)
         if config:
@@ -152,7 +164,7 @@ class _Run:
             fields["limit"] = int(limit)
         return fields
 
-    def _selection(self, task: str, fields: Fields, rows: list[Part] | None) -> dict[str, str]:
+    def _selection(self, task: str, fields: Fields, rows: list[Row] | None) -> dict[str, str]:
         """Which items were asked, where `limit` does not say."""
         run = self._log.get("config") or {}
         limit = number(run.get("limit"))
@@ -160,11 +172,11 @@ class _Run:
             return {"items": f"first:{limit:g}"}
         if fields.get("limit") and "limit" in run and not limit:
             # `--samples` picks items, and only the rows show which. Without them, no other run is known to match.
-            ids = sorted({str(row["doc_id"]) for row in rows or ()})
+            ids = sorted({str(row.doc_id) for row in rows or ()})
             return {"items": named_digest("chosen", ids or fields["run"])}
         return {}
 
-    def _attach(self, report: Reported, rows: list[Part], config: Part) -> bool:
+    def _attach(self, report: Reported, rows: list[Row], config: Part) -> bool:
         """Give a report its items, and say whether they are complete and give its value."""
         from ledger.kit import value_of
 
@@ -173,7 +185,7 @@ class _Run:
         aggregation = aggregation_of(config, metric)
         # A median can equal the mean by chance, and is still not one.
         is_readable = value is not None and aggregation != "median"
-        possible = list(readings(rows, metric, aggregation, config)) if is_readable else []
+        possible = list(readings(rows, metric, aggregation)) if is_readable else []
         report.complete = bool(possible) and len(rows) == (fields["n_scored"] or _count_shown(possible[0], fields))
         for items in possible if report.complete else ():
             recomputed = value_of(items)

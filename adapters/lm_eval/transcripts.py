@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,10 +10,11 @@ from pathlib import Path
 from ledger import Refused
 from ledger.kit import Attempt, ItemKey, KeptFiles, Result, Transcript, grouped, parse_json, strings_in
 
-from ..result_runs import Part, id_text, json_object, number
+from ..large_json import json_list, log_object
+from ..result_runs import Part, id_text, number
 from ..result_transcripts import chat_text, json_rows, message_text
-from .files import _stamp, is_samples_of, sample_rows
-from .samples import requests_of
+from .files import _stamp, is_samples_of
+from .rows import requests_of
 
 _LEADING_ID = re.compile(rb'\{"doc_id": ?(\d+),')
 _LETTERED = re.compile(r"^\(?([A-Z])[.):] *(\S.*)$", re.MULTILINE)
@@ -35,12 +36,12 @@ def _rows(files: KeptFiles, task: str, wanted: set[str]) -> Iterable[Part]:
     samples = files.beside(partial(_is_own, task, Path(files.source.name)))
     # Without a time in their names, a file of samples could be another run's where this one holds its own.
     if samples is None or not _stamp(Path(files.source.name)):
-        inline: dict[str, list[Part]] = files.parsed(files.source, json_object).get("samples") or {}
+        inline: dict[str, Sequence[Part]] = files.parsed(files.source, log_object).get("samples") or {}
         if samples is None or task in inline:
             return inline.get(task) or []
     content = files.read(samples)
     is_array = content[:64].lstrip().startswith(b"[")
-    return sample_rows(content)[0] if is_array else json_rows(content, partial(_may_be_among, wanted))
+    return json_list(content) if is_array else json_rows(content, partial(_may_be_among, wanted))
 
 
 def _is_own(task: str, results: Path, name: str) -> bool:

@@ -32,7 +32,7 @@ from ledger.records import (
     own_fields,
     parse_record,
 )
-from ledger.store import BATCH, DEFAULT_TIMEOUT
+from ledger.store import BATCH, DEFAULT_TIMEOUT, Compressed
 
 Place = Callable[[int], str]
 Revision = Literal["correct", "amend", "supersede"]
@@ -281,7 +281,7 @@ class Ledger:
             with self._file.transaction(self.actor, keep=True, create=False, at=at):
                 return self.append(fields_of(setting) | {"reason": reason}, anew=True)
 
-    def put_artifact(self, content: bytes) -> str:
+    def put_artifact(self, content: bytes | Compressed) -> str:
         """Store `content` and give its digest. Do it in the transaction of the record that holds the digest."""
         with self.transaction():
             return self._file.artifacts.put(content)

@@ -17,7 +17,7 @@ from ledger.errors import Refused, counted, unicode_only
 from ledger.exchange.records import Bookmark
 from ledger.exchange.runs import Collector, ReadRun
 from ledger.records import Fields, Source
-from ledger.store import MAX_ARTIFACT_BYTES, digest_of
+from ledger.store import MAX_ARTIFACT_BYTES, Compressed, digest_of
 
 if TYPE_CHECKING:
     from ledger.benchmarks import Overwrite
@@ -172,7 +172,7 @@ class ImportJob:
         results = run.checked.results
         with self.unit():
             sources = [
-                self.source(path.name, content, run.format, keep=len(content) <= MAX_ARTIFACT_BYTES)
+                self.source(path.name, content, run.format, keep=content.size <= MAX_ARTIFACT_BYTES)
                 for path, content in run.files.items()
             ]
             if overwrite:
@@ -188,7 +188,7 @@ class ImportJob:
             self.note(f"{run.path.name}: {note}")
         return positions
 
-    def add_copy(self, files: Mapping[Path, bytes]) -> bool:
+    def add_copy(self, files: Mapping[Path, Compressed]) -> bool:
         """Take a run's files for a copy of others with the same names and bytes, if a history has shown such.
 
         Then they need not be read. It is only for a format that takes nothing from the folders that they are in.
@@ -243,12 +243,15 @@ class ImportJob:
             appended = self.book.put(Bookmark(name=name, provider=provider, data=data), reason="imported again")
             self.count([appended] if appended.new else [])
 
-    def source(self, name: str, content: bytes | str, format: str, *, keep: bool = True, **fields: Any) -> str:
+    def source(
+        self, name: str, content: bytes | Compressed | str, format: str, *, keep: bool = True, **fields: Any
+    ) -> str:
         """Record a file, with its bytes as an artifact if `keep`, and give the id for its records' `source`.
 
         A digest can stand for content that is not to be kept.
         """
-        digest = content if isinstance(content, str) else digest_of(content)
+        digest = content.digest if isinstance(content, Compressed) else content
+        digest = digest if isinstance(digest, str) else digest_of(digest)
         fields.setdefault("version", digest[:16])
         provider = fields.get("provider") or self.book.provider
         view = self.book.view()

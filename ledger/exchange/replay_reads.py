@@ -11,7 +11,7 @@ from ledger.benchmarks import Result
 from ledger.exchange.replay_memory import Given, short
 from ledger.exchange.runs import ReadRun
 from ledger.records import canonical_json, record_time
-from ledger.store import digest_of
+from ledger.store import Compressed, digest_of
 
 # The names and digests of a run's files, without their folders.
 Content = tuple[tuple[str, str], ...]
@@ -70,7 +70,7 @@ class CommitReads:
         self._known.by_content[content] = given
         self._by_content[content] = self._add(run.files, given, run)
 
-    def add_copy(self, files: Mapping[Path, bytes]) -> bool:
+    def add_copy(self, files: Mapping[Path, Compressed]) -> bool:
         content = _content(files)
         if read := self._by_content.get(content):
             self._add(files, read.given, read.run)
@@ -87,14 +87,14 @@ class CommitReads:
         return read
 
 
-def _content(files: Mapping[Path, bytes]) -> Content:
-    return tuple((path.name, digest_of(content)) for path, content in files.items())
+def _content(files: Mapping[Path, Compressed]) -> Content:
+    return tuple((path.name, content.digest) for path, content in files.items())
 
 
 def _signature(run: ReadRun) -> str:
     """Equal for two readings that say the same, as of a file that was moved."""
     said = [(result.fingerprint(), result.run) for result in run.checked.results]
-    return short(digest_of(run.files[run.path] if run.then else canonical_json(said)))
+    return short(run.files[run.path].digest if run.then else digest_of(canonical_json(said)))
 
 
 def own_time(result: Result) -> int:

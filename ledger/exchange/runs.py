@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct
 
 from ledger.records import Fields
+from ledger.store import Compressed
 
 if TYPE_CHECKING:
     from ledger.benchmarks import CheckedRun, Result
@@ -19,7 +20,7 @@ class ReadRun(Struct):
     """The results whose source is the first of `files`. `then` appends what else belongs to their transaction."""
 
     format: str
-    files: Mapping[Path, bytes]
+    files: Mapping[Path, Compressed]
     checked: "CheckedRun"
     then: Then | None = None
 
@@ -34,4 +35,4 @@ class Collector(Protocol):
 
     def add(self, run: ReadRun) -> None: ...
 
-    def add_copy(self, files: Mapping[Path, bytes]) -> bool: ...
+    def add_copy(self, files: Mapping[Path, Compressed]) -> bool: ...

@@ -2,6 +2,7 @@ from . import chain as chain, schema as schema
 from .artifacts import (
     MAX_ARTIFACT_BYTES as MAX_ARTIFACT_BYTES,
     ArtifactStore as ArtifactStore,
+    Compressed as Compressed,
     Gone as Gone,
     digest_of as digest_of,
     missed_artifacts as missed_artifacts,

@@ -1,8 +1,10 @@
 """Source files and bulky payloads: Zstandard frames, addressed by the BLAKE3 digest of their content."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import BinaryIO, NamedTuple
 
 from blake3 import blake3
 
@@ -34,6 +36,29 @@ def digest_of(content: bytes) -> str:
     return blake3(content).hexdigest()
 
 
+class Compressed(NamedTuple):
+    """Content as an artifact keeps it, which is also how a large file waits in memory until it is stored."""
+
+    digest: str
+    size: int
+    frame: bytes
+
+    @classmethod
+    def of(cls, content: "bytes | Compressed") -> "Compressed":
+        """Compress it, unless it is so already."""
+        import zstandard
+
+        if isinstance(content, Compressed):
+            return content
+        return cls(digest_of(content), len(content), zstandard.compress(content))
+
+    def open(self) -> BinaryIO:
+        """Its content, a little at a time."""
+        import zstandard
+
+        return io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(self.frame))
+
+
 class ArtifactStore:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -47,15 +72,12 @@ class ArtifactStore:
         rows = self._database.query("SELECT CAST(digest AS BLOB), typeof(data) != 'null' FROM artifacts")
         return {(digest or b"").decode(errors="replace"): bool(present) for digest, present in rows}
 
-    def put(self, content: bytes) -> str:
-        import zstandard
-
-        if len(content) > MAX_ARTIFACT_BYTES:
-            raise Refused(f"{len(content):,} bytes is over the limit for one artifact, {MAX_ARTIFACT_BYTES:,}")
-        digest = digest_of(content)
+    def put(self, content: bytes | Compressed) -> str:
+        digest, size = content[:2] if isinstance(content, Compressed) else (digest_of(content), len(content))
+        if size > MAX_ARTIFACT_BYTES:
+            raise Refused(f"{size:,} bytes is over the limit for one artifact, {MAX_ARTIFACT_BYTES:,}")
         if digest not in self:
-            row = (digest, len(content), zstandard.compress(content))
-            self._database.query("INSERT INTO artifacts VALUES (?, ?, ?)", row)
+            self._database.query("INSERT INTO artifacts VALUES (?, ?, ?)", Compressed.of(content))
         return digest
 
     def erase(self, digest: str) -> None:
