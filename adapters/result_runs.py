@@ -131,5 +131,8 @@ def import_run(
                 fields[name] = _whole(fields[name])
         fields |= chosen
     run = CheckedRun(reports, supersede=options.supersede, reason=options.reason)
+    for report in reports:
+        # The run has them compressed, and storing it is what takes the most memory.
+        report.items = report.texts = None
     kept = {path: Compressed.of(content) for path, content in files.items()}
     job.add_run(ReadRun(format, kept, run, then), chosen_clock(options))

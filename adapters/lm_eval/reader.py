@@ -23,7 +23,7 @@ from .framing import framing
 from .groups import Groups
 from .model import misnames, model_fields, sampling
 from .prompted import by_prompt, fullest_copy
-from .rows import Row, kept_rows
+from .rows import Row, Texts, kept_rows
 from .samples import readings, rows_by_filter
 from .task import aggregation_of, generation_of, scoring_settings, shots_of, task_settings
 
@@ -120,7 +120,8 @@ class _Run:
             self._unscored.append(Reported(self._shared | {"task": task, "state": "not_run", "cause": cause}))
         filters = list(dict.fromkeys(report.fields["filter"] for report in reports.values()))
         by_filter = rows_by_filter(rows, filters) if rows and filters else {}
-        texts = {row.id: row.text for row in max(by_filter.values(), key=len)} if by_filter else None
+        fullest: list[Row] = max(by_filter.values(), key=len, default=[])
+        texts = Texts(fullest) if fullest else None
         for key, report in reports.items():
             self._by_metric.setdefault(key, {})[task] = report
             metric, filter = report.fields["metric"], report.fields["filter"]

@@ -3,11 +3,12 @@
 import json
 import marshal
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from ledger.kit import ItemText, Label, label_text, strings_in
 
@@ -27,7 +28,8 @@ class Row(Struct, gc=False):
     scores: Part
     hash: str
     own_id: str | float | None
-    text: ItemText
+    # An `ItemText`, which as bytes takes a third of the memory.
+    text: bytes
     # Of a multiple-choice row: how many, which is right, and the likeliest, as it is and per character.
     options: int = 0
     gold: Label = None
@@ -38,14 +40,29 @@ class Row(Struct, gc=False):
     answer: str | None = None
 
 
+class Texts(Mapping[str, ItemText]):
+    """The texts of some rows, by id."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._texts = {row.id: row.text for row in rows}
+
+    def __getitem__(self, id: str) -> ItemText:
+        return ItemText(*marshal.loads(self._texts[id]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+
 def kept_rows(rows: Iterable[Part], config: Part, metrics: Collection[str]) -> list[Row]:
     kept: list[Row] = []
-    texts: dict[str, ItemText] = {}
+    texts: dict[bytes, bytes] = {}
     for given in rows:
         kept.append(row := _row(given, config, metrics))
         # A document has a row for each filter.
-        if (first := texts.setdefault(row.id, row.text)) == row.text:
-            row.text = first
+        row.text = texts.setdefault(row.text, row.text)
     return kept
 
 
@@ -61,7 +78,7 @@ def _row(given: Part, config: Part, metrics: Collection[str]) -> Row:
         scores={metric: given[metric] for metric in metrics if given.get(metric) is not None},
         hash=given.get("doc_hash") or _doc_hash(doc),
         own_id=own_id if isinstance(own_id, str | int | float) and own_id != "" else None,
-        text=_text(given, choices),
+        text=marshal.dumps(astuple(_text(given, choices)), 2),
         options=len(choices),
     )
     if choices and not row.scores.keys().isdisjoint(("acc", "acc_norm")):

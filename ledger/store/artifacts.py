@@ -31,7 +31,7 @@ def missed_artifacts() -> Iterator[set[str]]:
         _missed.reset(token)
 
 
-def digest_of(content: bytes) -> str:
+def digest_of(content: bytes | bytearray) -> str:
     """The BLAKE3 digest that names an artifact with this content."""
     return blake3(content).hexdigest()
 
@@ -44,7 +44,7 @@ class Compressed(NamedTuple):
     frame: bytes
 
     @classmethod
-    def of(cls, content: "bytes | Compressed") -> "Compressed":
+    def of(cls, content: "bytes | bytearray | Compressed") -> "Compressed":
         """Compress it, unless it is so already."""
         import zstandard
 
@@ -77,7 +77,9 @@ class ArtifactStore:
         if size > MAX_ARTIFACT_BYTES:
             raise Refused(f"{size:,} bytes is over the limit for one artifact, {MAX_ARTIFACT_BYTES:,}")
         if digest not in self:
-            self._database.query("INSERT INTO artifacts VALUES (?, ?, ?)", Compressed.of(content))
+            frame = Compressed.of(content).frame
+            self._database.query("INSERT INTO artifacts VALUES (?, ?, zeroblob(?))", (digest, size, len(frame)))
+            self._database.fill_blob("artifacts", "data", frame)
         return digest
 
     def erase(self, digest: str) -> None:

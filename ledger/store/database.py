@@ -159,6 +159,15 @@ class Database:
         while batch := list(islice(rows, _ROWS_AT_ONCE)):
             self.query(f"{start}VALUES {', '.join([marks] * len(batch))}", list(chain.from_iterable(batch)))
 
+    def fill_blob(self, table: str, column: str, content: bytes) -> None:
+        """Write the `zeroblob` of the row just inserted. As a parameter, a value is copied twice more in memory."""
+        (row,) = self.query("SELECT last_insert_rowid()")[0]
+        try:
+            with this_thread.lock, self.connection.blobopen(table, column, row) as blob:
+                blob.write(content)
+        except sqlite3.Error as error:
+            raise self.failure(error) from None
+
     @contextmanager
     def utils(self) -> Iterator["sqlite_utils.Database"]:
         """The connection under sqlite-utils, for work on the schema. Importing it is too slow for quick commands."""

@@ -1,13 +1,15 @@
 """Recording a run's results, or one from Python: each is checked against its items, and all are appended together."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, Self
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 from msgspec.structs import asdict, replace
 
-from ledger.benchmarks.items import Content, Items, ItemText, label_text, text_key
+from ledger.benchmarks.items import Items, ItemText, label_text, text_key
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.unscored import with_unscored
 from ledger.benchmarks.write.rereads import append_read
@@ -15,7 +17,7 @@ from ledger.benchmarks.write.reruns import append_results, supersede_reason
 from ledger.core import Appended, Ledger, StillVoid, View
 from ledger.errors import Refused, listing, located
 from ledger.records import Fields, canonical_json, converted, fields_of, parse_record
-from ledger.store import digest_of
+from ledger.store import Compressed, digest_of
 
 # Tools add in single precision, and in any order.
 _TOLERANCE = 1e-6
@@ -31,7 +33,7 @@ class Reported(Struct):
     fields: Fields
     items: Items | None = None
     complete: bool = True
-    texts: dict[str, ItemText] | None = None
+    texts: Mapping[str, ItemText] | None = None
     rounding: float = 0
     misnames: tuple[str, ...] = ()
 
@@ -41,6 +43,10 @@ class _Scanned(Struct):
 
     fields: list[str]
     answers: list[str]
+
+    @classmethod
+    def of(cls, text: ItemText) -> Self:
+        return cls(text.fields, text.answers)
 
 
 def agrees(reported: float, recomputed: float, rounding: float = 0) -> bool:
@@ -57,7 +63,7 @@ class CheckedRun:
 
     def __init__(self, reports: Sequence[Reported], *, supersede: bool = False, reason: str | None = None) -> None:
         self._reason = supersede_reason(supersede, reason)
-        self._artifacts: list[bytes] = []
+        self._artifacts: dict[str, Compressed] = {}
         self.results = [_as_reported(report) for report in reports]
         self._misnames = {name for report in reports for name in report.misnames}
         self.notes: list[str] = []
@@ -75,7 +81,7 @@ class CheckedRun:
                 result = with_unscored(_reconciled(report, result, next(computed)), items)
             else:
                 result = replace(with_items(result, items), samples="incomplete", items_sha256=None)
-            self._artifacts.append(items.encode())
+            self._keep(items.encode())
             self.results[at] = result
         self._keep_texts(reports, samples)
         self.notes += [
@@ -93,29 +99,36 @@ class CheckedRun:
     def _keep_texts(self, reports: Sequence[Reported], samples: dict[int, Items]) -> None:
         # A task's metrics share one dict of texts, which is worth digesting only once.
         kept: dict[int, dict[str, str]] = {}
-        by_task: dict[tuple[str, str], dict[str, Content]] = {}
+        by_task: dict[tuple[str, str], str] = {}
         for at in samples:
             result, texts = self.results[at], reports[at].texts
             if not texts:
                 continue
             if id(texts) not in kept:
-                contents = by_task[result.model, result.task] = {key: text.content() for key, text in texts.items()}
-                scanned = {key: _Scanned(text.fields, text.answers) for key, text in texts.items()}
-                kept[id(texts)] = {"texts": self._keep(scanned), "contents": self._keep(contents)}
+                forms = {"texts": _Scanned.of, "contents": ItemText.content}
+                kept[id(texts)] = {name: self._keep(_as_json(texts, form)) for name, form in forms.items()}
+                by_task[result.model, result.task] = kept[id(texts)]["contents"]
             self.results[at] = replace(result, **kept[id(texts)])
+
+        @cache
+        def of_member(model: str, task: str) -> dict[str, Raw]:
+            stored = self._artifacts[by_task[model, task]].open().read() if (model, task) in by_task else b"{}"
+            return msgspec.json.decode(stored, type=dict[str, Raw])
+
         for at in samples:
             group = self.results[at]
-            members = ((task, by_task.get((group.model, task), {})) for task in group.subtasks if not group.contents)
+            members = ((task, of_member(group.model, task)) for task in group.subtasks if not group.contents)
             if joined := {text_key((task, key)): one for task, contents in members for key, one in contents.items()}:
-                self.results[at] = replace(group, contents=self._keep(joined))
+                self.results[at] = replace(group, contents=self._keep(canonical_json(joined)))
 
-    def _keep(self, value: object) -> str:
-        self._artifacts.append(canonical_json(value))
-        return digest_of(self._artifacts[-1])
+    def _keep(self, content: bytes | bytearray) -> str:
+        if (digest := digest_of(content)) not in self._artifacts:
+            self._artifacts[digest] = Compressed.of(content)
+        return digest
 
     def store_artifacts(self, book: Ledger) -> None:
         """Store the items and texts that the results name, inside their transaction."""
-        for content in dict.fromkeys(self._artifacts):
+        for content in self._artifacts.values():
             book.put_artifact(content)
 
     def append_to(self, book: Ledger, source: str | None = None) -> list[Appended]:
@@ -129,6 +142,15 @@ class CheckedRun:
                 appended, notes = append_results(book, results, self._reason)
         self.notes += notes
         return appended
+
+
+def _as_json(texts: Mapping[str, ItemText], form: Callable[[ItemText], object]) -> bytearray:
+    """The `canonical_json` of each text's form by its key, made without having them all at once."""
+    content = bytearray(b"{")
+    for key in sorted(texts):
+        content += canonical_json({key: form(texts[key])})[1:-1] + b","
+    content[-1:] = b"}"
+    return content
 
 
 def _as_reported(report: Reported) -> Result:
