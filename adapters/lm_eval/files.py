@@ -122,7 +122,7 @@ def sample_rows(file: Compressed, left_out: Callable[[str], None]) -> Iterator[P
     """Each row in turn. A last line that was cut off is `left_out`, which is told what is wrong with it."""
     lines = _Lines(file)
     if lines.are_a_list:
-        for at, row in enumerate(json_list(file.open().read())):
+        for at, row in enumerate(json_list(file.content())):
             with located(f"[{at}]"):
                 yield shaped(row, Sample)
         return
@@ -153,5 +153,5 @@ class _Lines:
                 yield line.removesuffix("\n")
         except UnicodeDecodeError:
             self.is_sound = True
-            decode(self._file.open().read())  # It refuses the file, and names the line.
+            decode(self._file.content())  # It refuses the file, and names the line.
             raise

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,11 +16,13 @@ from ledger.exchange.figures import Figure, changed_figures, record_figures
 from ledger.exchange.output import Unwritable
 from ledger.exchange.receipts import ExportReceipt, Files, digests, files_in
 from ledger.exchange.records import Publication, Redaction
+from ledger.exchange.suspects import Suspects, words_in, words_of
 from ledger.progress import progress
 from ledger.store import Busy, missed_artifacts
 
 # Each step of the search for the events responsible makes the export once more.
 MOST_TRIES = 64
+_MOST_GUESSES = 2
 _KINDS = {"study": "study_report"}
 
 
@@ -38,6 +41,9 @@ class _Exports:
         # By position, the artifacts that it needed and did not find.
         self.missed: dict[int, set[str]] = {}
 
+    def view(self, position: int) -> View:
+        return self._view.under(self.receipt.view_receipt, position)
+
     def path(self, position: int) -> Path:
         return self._scratch / str(position) / self.receipt.output
 
@@ -48,8 +54,7 @@ class _Exports:
             draft.parent.mkdir()
             try:
                 with missed_artifacts() as self.missed[position]:
-                    view = self._view.under(receipt.view_receipt, position)
-                    write_draft(view, receipt.format, receipt.options, draft)
+                    write_draft(self.view(position), receipt.format, receipt.options, draft)
                 self.made[position] = _results(digests(draft, receipt.output))
             except (Busy, Unwritable, CheckFailed):
                 raise
@@ -59,6 +64,11 @@ class _Exports:
                 shutil.rmtree(draft.parent)
         return self.made[position]
 
+    def changed_files(self, position: int, made: Files) -> list[Path]:
+        """Those of an export that was kept which are not as published."""
+        files = files_in(self.path(position), self.receipt.output)
+        return [files[name] for name, digest in made.items() if digest != self.receipt.files.get(name)]
+
     def figures(self, position: int, names: Sequence[str]) -> Mapping[str, object]:
         """The figures in these files of an export that was kept, if its format names any."""
         receipt, adapter = self.receipt, adapters()[self.receipt.format]
@@ -66,8 +76,7 @@ class _Exports:
             return {}
         files = files_in(self.path(position), receipt.output)
         options = options_for(receipt.format, adapter.export_options, receipt.options)
-        view = self._view.under(receipt.view_receipt, position)
-        return adapter.figures(view, {name: files[name] for name in names if name in files}, options)
+        return adapter.figures(self.view(position), {name: files[name] for name in names if name in files}, options)
 
 
 def _results(files: Files) -> Files:
@@ -108,6 +117,13 @@ def _change(exports: _Exports, later: list[int], erasures: Mapping[str, int]) ->
         return _Change()
     if (after := exports.at(last, keep=True)) == _results(receipt.files):
         return _Change()
+    suspects = Suspects(exports.view(last), later)
+    shown = set() if isinstance(after, str) else words_in(exports.changed_files(last, after))
+    if likeliest := suspects.likeliest(shown):
+        # If it was still as published just before that event, one export gives the old figures and clears all before.
+        innocent = later[: later.index(likeliest[0])]
+        if innocent and exports.at(innocent[-1], keep=True) == _results(receipt.files):
+            first, later = innocent[-1], later[len(innocent) :]
     before = exports.at(first, keep=True)
     erased = sorted(erasures[digest] for digest in exports.missed[first] if erasures.get(digest, 0) > first)
     if erased and before != _results(receipt.files):
@@ -127,8 +143,9 @@ def _change(exports: _Exports, later: list[int], erasures: Mapping[str, int]) ->
         names = [name for name in sorted(before | after) if before.get(name) != after.get(name)]
         figures = changed_figures(exports.figures(first, names), exports.figures(last, names))
         figures = figures or [Figure(name, before.get(name), after.get(name)) for name in names]
-    causes, exact = _responsible(exports, [first, *later])
-    return _Change(figures, causes, None if exact else "many events changed it. Some of those listed may not have.")
+    search = _Search(exports, [first, *later], suspects, figures)
+    note = None if search.is_exact else "many events changed it. Some of those listed may not have."
+    return _Change(figures, tuple(sorted(search.found)), note)
 
 
 def _revisions(view: View, erasure: _Change) -> _Change:
@@ -143,19 +160,45 @@ def _revisions(view: View, erasure: _Change) -> _Change:
     return _Change(figures, tuple(sorted(position for position in causes if start < position <= end)), erasure.note)
 
 
-def _responsible(exports: _Exports, positions: list[int]) -> tuple[tuple[int, ...], bool]:
-    """Each position after which the export differs from what it was at the one before, found by halving."""
-    found: list[int] = []
-    spans, exact = deque([(0, len(positions) - 1)]), True
-    while spans:
-        low, high = spans.popleft()
+class _Search:
+    """For each position after which the export differs from what it was at the one before.
+
+    It looks first on both sides of the events that the changed figures point to, and otherwise it halves.
+    """
+
+    def __init__(self, exports: _Exports, positions: list[int], suspects: Suspects, figures: Sequence[Figure]) -> None:
+        self._exports, self._positions = exports, positions
+        self._evident = suspects.evident(figures)
+        self._guesses = set(suspects.likeliest(words_of(figures))[:_MOST_GUESSES])
+        self.found: list[int] = []
+        self.is_exact = True
+        self._spans = deque([(0, len(positions) - 1)])
+        while self._spans:
+            self._narrow(*self._spans.popleft())
+
+    def _narrow(self, low: int, high: int) -> None:
+        positions, exports = self._positions, self._exports
         if exports.at(positions[low]) == exports.at(positions[high]):
-            continue
-        if high - low == 1 or len(exports.made) >= MOST_TRIES:
-            found += positions[low + 1 : high + 1]
-            exact &= high - low == 1
-        else:
-            middle = (low + high) // 2
-            exports.at(positions[middle])
-            spans += [(low, middle), (middle, high)]
-    return tuple(sorted(found)), exact
+            return
+        inside = positions[low + 1 : high + 1]
+        if len(inside) == 1 or self._evident.issuperset(inside):
+            self.found += inside
+            return
+        cuts = self._edges(self._evident, low, high) or self._edges(self._guesses, low, high) or [(low + high) // 2]
+        if len(cuts) <= (tries_left := MOST_TRIES - len(exports.made)):
+            for cut in cuts:
+                exports.at(positions[cut])
+            self._spans += pairwise([low, *cuts, high])
+            return
+        if tries_left > 1:
+            # They cannot all be told apart, so no try is spent between the first and the last.
+            self._spans += [(low, cuts[0]), (cuts[-1], high)]
+            inside = positions[cuts[0] + 1 : cuts[-1] + 1]
+        self.found += inside
+        self.is_exact = False
+
+    def _edges(self, events: set[int], low: int, high: int) -> list[int]:
+        """Where, within a span, a stretch of these events begins or ends."""
+        positions = self._positions
+        places = range(low + 1, high) if events else ()
+        return [at for at in places if (positions[at] in events) != (positions[at + 1] in events)]

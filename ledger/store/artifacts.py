@@ -52,6 +52,10 @@ class Compressed(NamedTuple):
             return content
         return cls(digest_of(content), len(content), zstandard.compress(content))
 
+    def content(self) -> bytes:
+        """Its content, whole."""
+        return self.open().read(self.size)
+
     def open(self) -> BinaryIO:
         """Its content, a little at a time."""
         import zstandard

@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from msgspec.structs import replace
@@ -145,6 +146,33 @@ def test_when_the_search_is_cut_short_it_says_so_and_misses_no_event(book, monke
     answer = stale(book.view())
     assert {receipt.position for receipt in changed} < set(answer[0].positions)
     assert "may not have" in answer.notes[0]
+
+
+def scored(model, task, value):
+    return {"type": "result", "model": model, "task": task, "metric": "acc", "value": value}
+
+
+@pytest.mark.parametrize(("causes", "others"), [(1, 10), (1, 300), (12, 300)])
+def test_the_events_responsible_take_three_exports_however_many_others_there_are(book, monkeypatch, causes, others):
+    shown = book.append([scored("shown", f"t{at}", 0.5) for at in range(12)])
+    export(book.view(), "csv", "table.csv", publish="table", where={"model": "shown"})
+    # Some of these have the same task and the same value as a correction beside them.
+    book.append([scored(f"before{at}", f"t{at % 12}", 0.6 + at % 12 / 100) for at in reversed(range(others))])
+    fixes = [book.correct(one.id, value=0.6 + at / 100, reason="late") for at, one in enumerate(shown[:causes])]
+    book.append([scored(f"after{at}", f"t{at % 12}", 0.6 + at % 12 / 100) for at in range(others)])
+    monkeypatch.setattr(stale_exports, "write_draft", made := Mock(wraps=stale_exports.write_draft))
+    answer = stale(book.view())
+    assert (answer[0].positions, answer.notes) == (tuple(fix.position for fix in fixes), [])
+    assert made.call_count == 3
+
+
+def test_a_cause_that_no_figure_points_to_is_still_found(book):
+    book.append([scored("shown", "t", 0.5), scored("other", "t", 0.6)])
+    export(book.view(), "csv", "table.csv", publish="table", where={"task": "t"})
+    decoys = book.append([scored("shown", f"u{at}", 0.5) for at in range(9)])
+    cause = book.append({"type": "direction", "metric": "acc", "better": "lower"})
+    book.correct(decoys[0].id, value=0.6, reason="late")
+    assert stale(book.view())[0].positions == (cause.position,)
 
 
 def test_a_dry_run_shows_only_what_that_correction_would_make_stale(book, db):

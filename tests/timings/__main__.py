@@ -9,7 +9,7 @@ from importlib import import_module
 from os import cpu_count
 from pathlib import Path
 
-AREAS = ("events", "shapes", "hub", "results", "runs", "behaviour", "studies", "proofs", "web", "growth")
+AREAS = ("events", "shapes", "hub", "results", "archives", "runs", "behaviour", "studies", "proofs", "web", "growth")
 
 
 def duration(seconds):

@@ -50,16 +50,16 @@ os._exit(sys.stdout.flush() or os.waitstatus_to_exitcode(status))
 """
 
 
-def process(command):
-    """The seconds and the peak megabytes of one whole process, which must succeed."""
+def process(command, *, or_says=None):
+    """The seconds and the peak megabytes of one whole process, which must succeed `or_says` this."""
     done = subprocess.run([sys.executable, "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True)
-    if done.returncode:
+    if done.returncode and not (or_says and or_says in done.stderr):
         raise RuntimeError(f"{command} failed: {done.stderr}")
     return tuple(map(float, done.stdout.split()))
 
 
-def ledger_process(*arguments):
-    return process([sys.executable, "-m", "ledger", *arguments])
+def ledger_process(*arguments, **settings):
+    return process([sys.executable, "-m", "ledger", *arguments], **settings)
 
 
 def whole_process(name, *arguments, rounds=3, **details):

@@ -20,6 +20,7 @@ OVERWRITTEN, REMOVED = "overwritten", "removed"
 _REASONS = {OVERWRITTEN: "its file was changed", REMOVED: "no file gives it any more"}
 _Fact = list[Event[Result]]
 _weights = attrgetter("model", "revision")
+_LEADING_FIELDS = ("model", "task", "metric", "filter", "revision")
 
 
 def _said(fact: _Fact) -> Event[Result] | None:
@@ -121,7 +122,7 @@ class Overwrite:
         if not holders:
             return []
         held = [holder[-1].record for holder in holders]
-        where = {name: {getattr(one, name) for one in held} for name in ("model", "task", "metric", "revision")}
+        where = {name: {getattr(one, name) for one in held} for name in _LEADING_FIELDS}
         waiting = [result for result in self._book.view().state(Result, where) if result.rerun]
         reruns = grouped(self._facts(waiting), lambda fact: fact[-1].record.cell)
         appended, emptied = [], []

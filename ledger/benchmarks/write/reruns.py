@@ -150,7 +150,7 @@ def take_cells(book: Ledger, appended: list[Appended], reason: str) -> list[Appe
     state = view.state(Result, _near(arrived))
     current = {(event.record.cell, event.record.rerun): event for event, _ in state.found}
     models = Models(view)
-    outranked = displaced(view, models, models.results())
+    outranked = displaced(view, models, models.results({"task": [result.task for result in arrived]}))
     lines = []
     for result in arrived:
         holder, waiting = current.get((result.cell, None)), result.rerun and current.get((result.cell, result.rerun))

@@ -112,7 +112,7 @@ class CheckedRun:
 
         @cache
         def of_member(model: str, task: str) -> dict[str, Raw]:
-            stored = self._artifacts[by_task[model, task]].open().read() if (model, task) in by_task else b"{}"
+            stored = self._artifacts[by_task[model, task]].content() if (model, task) in by_task else b"{}"
             return msgspec.json.decode(stored, type=dict[str, Raw])
 
         for at in samples:
