@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import asdict
 
 from ledger import Record, Refused, View
-from ledger.kit import MISREAD, Claim, Held, ImportJob, Series, Snapshot, record_time, snapshots_of
+from ledger.kit import MISREAD, Claim, Fields, Held, ImportJob, Series, Snapshot, record_time, snapshots_of
 
 from .config import TASKS
 from .history import SHALLOW, History, Revision
@@ -157,7 +157,7 @@ class Recorder:
         return Claim(issued_at=vintage or revision.time)
 
     def source(self, revision: Revision, path: str, content: bytes | str) -> str:
-        fields = asdict(self.claim(revision)) | ({"version": revision.label} if revision.label else {})
+        fields: Fields = asdict(self.claim(revision)) | ({"version": revision.label} if revision.label else {})
         return self.job.source(path, content, "hubverse", provider=self.provider, **fields)
 
     def record(

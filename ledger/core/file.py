@@ -57,8 +57,9 @@ class LedgerFile:
 
     @property
     def exists(self) -> bool:
-        reachable = self.database.on_disk or self.database.in_transaction
-        return self._own.index is not None or (reachable and self.events.is_created())
+        if self._own.index is not None:
+            return True
+        return (self.database.on_disk or self.database.in_transaction) and self.events.is_created()
 
     @property
     def index(self) -> Index:

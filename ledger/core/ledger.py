@@ -120,9 +120,11 @@ class Ledger:
         with unicode_only(), self._file.transaction(self.actor, keep=not dry_run, create=create) as writer:
             yield writer
 
-    def locked(self, *, dry_run: bool = False) -> AbstractContextManager[None]:
+    @contextmanager
+    def locked(self, *, dry_run: bool = False) -> Iterator[None]:
         """Hold the write lock, so that the transactions inside the block become durable together."""
-        return self._file.locked(keep=not dry_run, create=True)
+        with self._file.database.for_many_blocks(), self._file.locked(keep=not dry_run, create=True):
+            yield
 
     def reviving(self, reason: str | None) -> AbstractContextManager[None]:
         """Inside the block, a record that repeats a void version is recorded again, for this reason if there is one."""

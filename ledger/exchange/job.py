@@ -22,8 +22,11 @@ from ledger.store import MAX_ARTIFACT_BYTES, Compressed, digest_of
 if TYPE_CHECKING:
     from ledger.benchmarks import Overwrite
 
-# Syncing the file once for each small transaction would take longer than the import itself.
-_SECONDS_BETWEEN_SYNCS = 1.0
+# Syncing the file once for each small transaction would take longer than the import itself, and each sync writes
+# most of the index again.
+_SECONDS_BETWEEN_SYNCS = 4.0
+# A writer that is waiting for the lock tries it every tenth of a second.
+_SECONDS_FOR_OTHERS = 0.11
 _MOST_IN_FULL = 5
 STILL_VOID = "What was voided stays out. To bring it back, add --revive REASON"
 _OUTDATED = (
@@ -160,6 +163,7 @@ class ImportJob:
             self._depth -= 1
         if not (self.dry_run or self._depth) and time.monotonic() - (self._locked_at or 0) > _SECONDS_BETWEEN_SYNCS:
             self.release_lock()
+            time.sleep(_SECONDS_FOR_OTHERS)
 
     def add_run(self, run: ReadRun, clock: Fields, overwrite: "Overwrite | None" = None) -> list[int]:
         """Record a run's files and results as one transaction, and give the positions of what they say.

@@ -1,15 +1,20 @@
 """Checking what is not hashed: the file's structure, its schema, and each projection against a replay."""
 
-import io
 from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 
 from ledger.core import LedgerFile
+from ledger.errors import Refused
 from ledger.integrity.merkle import TILE_WIDTH
 from ledger.integrity.tree import Tree, whole_tiles
+from ledger.integrity.verify_spans import IN_SPANS, Span, replayed
 from ledger.progress import progress
-from ledger.projections import COLUMNS, ROWS, TREE, catch_up, index
+from ledger.projections import COLUMNS, ROWS, TREE, batch, catch_up, index
 from ledger.store import Database, schema
+from ledger.workers import in_parallel
 
+_SPAN = 20_000
 _REBUILD = "`ledger rebuild` restores it"
 _RECOVER = "`ledger recover` makes a sound copy"
 # Read in the same statement as the rows, since other processes may be moving a projection on.
@@ -63,7 +68,8 @@ class ProjectionCheck:
             self.notes.append(f"The projection `{dropped[0]}` was dropped. All are rebuilt before any use.")
         if changed or dropped:
             return
-        reached = {name: catch_up.position_of(file.events, name) for name in (ROWS, COLUMNS, TREE)}
+        # The columns first: they are never ahead of the rows, though other processes may be moving both on.
+        reached = {name: catch_up.position_of(file.events, name) for name in (COLUMNS, ROWS, TREE)}
         for name, position in self._database.query("SELECT name, position FROM projections"):
             if reached.get(name) is None:
                 yield 0, f"the {name} projection had seen {position} events, which have since been cut or replaced"
@@ -71,15 +77,39 @@ class ProjectionCheck:
             yield from self._tree_problems(reached[TREE] or 0)
         if reached[ROWS] is not None:
             until = min(reached[ROWS] or 0, self.tree.size)
-            catch_up.reset(self._database, "temp")
-            catch_up.replay(file.index, 0, until)
-            for table in index.TABLES:
-                if (position := self._first_difference(table, until)) is not None:
-                    yield position, f"the projection `{table}` differs from a replay of the events. {_REBUILD}"
-            if reached[COLUMNS] is not None:
-                # The rows may be behind the columns, and the columns are made from them.
-                catch_up.replay(file.index, until, min(max(until, reached[COLUMNS] or 0), self.tree.size))
-                yield from self._segment_problems(reached[COLUMNS] or 0)
+            runs, wrong = ([], None) if reached[COLUMNS] is None else self._runs(reached[COLUMNS] or 0, until)
+            yield from [(wrong, _differs("segments"))] if wrong else ()
+            rest = _spans(runs[-1].last if runs else 0, until, has_segments=False)
+            yield from self._replay_problems([*runs, *rest])
+
+    def _replay_problems(self, spans: list[Span]) -> Iterator[tuple[int, str]]:
+        """The small tables are replayed into temporary ones, and compared as far as the spans could be trusted."""
+        database, until, refusal = self._database, 0, None
+        differs: dict[str, int] = {}
+        stored = Database(database.path, database.timeout, read_only=True)
+        replays = in_parallel(partial(replayed, stored, self._file.index.identity), spans, ahead=1)
+        catch_up.reset(database, "temp")
+        with closing(stored), closing(replays), progress("Replaying events", spans[-1].last if spans else 0) as advance:
+            try:
+                for span, found in zip(spans, replays, strict=True):
+                    with database.atomic(lock=False):
+                        batch.insert(database, found.rows)
+                        for target, position in found.voids:
+                            batch.void(database, target, position)
+                    advance(span.last - until)
+                    until, differs = span.last, found.differs | differs
+                    if not differs.keys().isdisjoint(IN_SPANS):
+                        break
+            except Refused as error:
+                refusal = error
+        # Rows can be counted only while none is known to be missing.
+        counted = IN_SPANS if differs.keys().isdisjoint(IN_SPANS) else ()
+        firsts = {table: self._first_extra(table, until) for table in counted}
+        firsts |= {table: self._first_difference(table, until) for table in index.TABLES if table not in IN_SPANS}
+        differs |= {table: position for table, position in firsts.items() if position is not None}
+        yield from ((position, _differs(table)) for table, position in differs.items())
+        if refusal:
+            raise refusal
 
     def _of_other_layout(self, stored: dict[str, str]) -> bool:
         if stored.get("projections") != f"CREATE TABLE projections {catch_up.TABLES['projections']}":
@@ -88,13 +118,20 @@ class ProjectionCheck:
         return bool(self._database.query(sql, (ROWS, catch_up.LAYOUT)))
 
     def _first_difference(self, table: str, until: int) -> int | None:
-        """Rows from `until` to where the projection is now belong to writers that came after the check began."""
-        column = "voided_by" if table == "voids" else "position"
-        stored = f"SELECT * FROM main.{table} WHERE ({column} > {until} AND {column} <= {_REACHED}) IS NOT TRUE"
-        replayed, found = f"SELECT * FROM temp.{table}", []
-        for one, other in ((stored, replayed), (replayed, stored)):
-            sql = f"SELECT CAST(min(position) AS INTEGER), count(*) FROM ({one} EXCEPT {other})"
-            found += self._database.query(sql, (ROWS,))
+        stored, replayed = _stored_rows(table, until), f"SELECT * FROM temp.{table}"
+        return self._first_in(f"{stored} EXCEPT {replayed}", f"{replayed} EXCEPT {stored}")
+
+    def _first_extra(self, table: str, until: int) -> int | None:
+        """In a table that is known to have each version's row."""
+        stored, known = _stored_rows(table, until), f"FROM main.versions WHERE position BETWEEN 1 AND {until}"
+        if self._database.query(f"SELECT (SELECT count(*) FROM ({stored})) = (SELECT count(*) {known})", (ROWS,))[0][0]:
+            return None
+        is_extra = f"count(*) > 1 OR (position IN (SELECT position {known})) IS NOT TRUE"
+        return self._first_in(f"SELECT position FROM ({stored}) GROUP BY position HAVING {is_extra}")
+
+    def _first_in(self, *selects: str) -> int | None:
+        sqls = (f"SELECT CAST(min(position) AS INTEGER), count(*) FROM ({select})" for select in selects)
+        found = [self._database.query(sql, (ROWS,))[0] for sql in sqls]
         return min((max(position or 0, 0) for position, count in found if count), default=None)
 
     def _tree_problems(self, reached: int) -> Iterator[tuple[int, str]]:
@@ -111,36 +148,32 @@ class ProjectionCheck:
                     return
                 advance(1)
 
-    def _segment_problems(self, sealed: int) -> Iterator[tuple[int, str]]:
-        problem = f"the projection `segments` differs from the events. {_REBUILD}"
+    def _runs(self, sealed: int, until: int) -> tuple[list[Span], int | None]:
+        """The spans that the stored segments claim, up to the first position where the claims cannot be right."""
         added_since = f"first > ? AND last >= first AND last <= {_REACHED}"
         sql = f"SELECT DISTINCT first, last FROM main.segments WHERE ({added_since}) IS NOT TRUE ORDER BY first"
-        runs = self._database.query(sql, (sealed, COLUMNS))
-        if not sealed and not runs:
-            return
+        spans: list[Span] = []
         covered = 0
-        with progress("Checking columns", sealed) as advance:
-            for first, last in [*runs, (sealed + 1, sealed)]:
-                in_order = type(first) is type(last) is int and covered < first <= last + 1 <= sealed + 1
-                if in_order and last > self.tree.size:
-                    return
-                # A run of events that hold no record has no segment.
-                follows_on = in_order and not self._file.segments.frames(covered + 1, first - 1)
-                if not (follows_on and self._same_run(first, last)):
-                    yield covered + 1, problem
-                    return
-                advance(last - covered)
-                covered = last
+        for first, last in self._database.query(sql, (sealed, COLUMNS)):
+            if not (type(first) is type(last) is int and covered < first <= last <= sealed):
+                return spans, covered + 1
+            if last > until:
+                return spans, None if last > self.tree.size else until + 1
+            # A run of events that hold no record has no segment.
+            spans += [*_spans(covered, first - 1, has_segments=True), Span(first, last, has_segments=True)]
+            covered = last
+        return [*spans, *_spans(covered, min(sealed, until), has_segments=True)], None
 
-    def _same_run(self, first: int, last: int) -> bool:
-        import polars as pl
 
-        sql = "SELECT type, data FROM main.segments WHERE first = ? AND last = ?"
-        stored, expected = dict(self._database.query(sql, (first, last))), self._file.segments.frames(first, last)
-        try:
-            found = {name: pl.read_parquet(io.BytesIO(data)) for name, data in stored.items()}
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, TypeError, OSError):
-            return False
-        return found.keys() == expected.keys() and all(
-            found[name].schema == frame.schema and found[name].equals(frame) for name, frame in expected.items()
-        )
+def _spans(after: int, until: int, *, has_segments: bool) -> Iterator[Span]:
+    return (Span(start + 1, min(start + _SPAN, until), has_segments) for start in range(after, until, _SPAN))
+
+
+def _stored_rows(table: str, until: int) -> str:
+    """Rows from `until` to where the projection is now belong to writers that came after the check began."""
+    column = "voided_by" if table == "voids" else "position"
+    return f"SELECT * FROM main.{table} WHERE ({column} > {until} AND {column} <= {_REACHED}) IS NOT TRUE"
+
+
+def _differs(table: str) -> str:
+    return f"the projection `{table}` differs from a replay of the events. {_REBUILD}"

@@ -1,5 +1,5 @@
-from . import catch_up as catch_up, index as index, names as names, sql_views as sql_views
-from .batch import IndexBatch as IndexBatch
+from . import batch as batch, catch_up as catch_up, index as index, names as names, sql_views as sql_views
+from .batch import IndexBatch as IndexBatch, Rows as Rows
 from .catch_up import COLUMNS as COLUMNS, ROWS as ROWS, TREE as TREE
 from .columns import (
     PROVENANCE as PROVENANCE,
@@ -12,6 +12,7 @@ from .columns import (
 )
 from .flatten import GATES as GATES, fixed_schema as fixed_schema, frame_of_versions as frame_of_versions
 from .index import VERSION_COLUMNS as VERSION_COLUMNS, WITH_VERSIONS as WITH_VERSIONS, Index as Index, by_key as by_key
+from .segment_frames import frames_by_type as frames_by_type
 from .segments import Part as Part, Segments as Segments
 from .spellings import TYPED_NAMES as TYPED_NAMES, Typed as Typed, meaning_of as meaning_of, typed_texts as typed_texts
 from .versions import (

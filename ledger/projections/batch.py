@@ -7,7 +7,7 @@ from typing import Any
 
 from ledger.errors import Refused
 from ledger.projections import names
-from ledger.projections.index import Index
+from ledger.projections.index import EventAndVersion, Index
 from ledger.projections.spellings import Typed, meaning_of, typed_texts
 from ledger.projections.versions import Version, in_order, version_of
 from ledger.records import Event, Record, canonical_json, key_of, record_time, shape_of, values_in
@@ -15,7 +15,8 @@ from ledger.store import Database
 from ledger.tables import may_be_odd
 
 Rows = dict[str, Sequence[tuple[Any, ...]]]
-stored_fields = attrgetter(*Version.__struct_fields__[:-1])
+_Added = tuple[Event[Any], str, Version]
+_stored_fields = attrgetter(*Version.__struct_fields__[:-1])
 
 _VOID_WITH_DEPENDANTS = """
 INSERT OR IGNORE INTO voids
@@ -38,7 +39,7 @@ class IndexBatch:
         self._by_id: dict[str, Version | None] = {}
         self._events: dict[int, Event[Any]] = {}
         self._coded: dict[str, str] = {}
-        self._added: list[tuple[Event[Any], str, Version]] = []
+        self._added: list[_Added] = []
 
     def load(self, keys: Iterable[str] = (), ids: Iterable[str] = ()) -> None:
         """Fetch in bulk what would otherwise be fetched one by one."""
@@ -128,12 +129,18 @@ class IndexBatch:
     def store(self) -> None:
         """Write the batch, and forget it: other writers may come between batches."""
         database = self._index.database
-        if unnamed := [(key, event.position) for event, key, _ in self._added if names.UNKNOWN in self._coded[key]]:
-            keys, positions = zip(*unnamed, strict=True)
-            insert(database, {"names": names.first_uses(keys, positions)})
+        if unnamed := [each for each in self._added if names.UNKNOWN in self._coded[each[1]]]:
+            insert(database, {"names": _first_uses(unnamed)})
+            keys = [key for _, key, _ in unnamed]
             self._coded.update(zip(keys, names.coded(database, keys), strict=True))
         insert(database, self.rows())
         self._forget()
+
+    def added(self) -> list[EventAndVersion]:
+        return [(event, version) for event, _, version in self._added]
+
+    def name_rows(self) -> Sequence[tuple[Any, ...]]:
+        return _first_uses(self._added)
 
     def rows(self) -> Rows:
         """What the added events put in each table, once the values of their keys have names."""
@@ -145,7 +152,7 @@ class IndexBatch:
         # A key starts with its type and the tag of its shape.
         shapes = dict(zip([key[: 2 * names.WIDTH] for key in reversed(coded)], reversed(placed), strict=True))
         return {
-            "versions": list(map(stored_fields, versions)),
+            "versions": list(map(_stored_fields, versions)),
             "facts": sorted(zip(coded, map(attrgetter("position"), events), strict=True), key=itemgetter(0)),
             "ids": sorted((record.id, at) for record, at in placed if record.id != f"{prefix}{at}"),
             "marks": [(record.type, mark, at) for record, at in placed if (mark := record.mark())],
@@ -153,8 +160,12 @@ class IndexBatch:
                 (self.require(other).position, at) for record, at in placed for other in record.depends_on
             ],
             "shapes": [(record.type, canonical_json(shape_of(record)).decode(), at) for record, at in shapes.values()],
-            "spellings": _odd_spellings(placed) if may_be_odd(values_in(keys)) else [],
+            "spellings": _odd_spellings(placed) if may_be_odd("".join(values_in(keys).distinct)) else [],
         }
+
+
+def _first_uses(added: Sequence[_Added]) -> Sequence[tuple[Any, ...]]:
+    return names.first_uses([key for _, key, _ in added], [event.position for event, _, _ in added])
 
 
 def _odd_spellings(placed: Iterable[tuple[Record, int]]) -> list[tuple[Any, ...]]:

@@ -1,7 +1,8 @@
 """Versions as a dataframe: the columns of their flat rows, and others, starting with `_`, for computing."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
+from itertools import chain, groupby, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -11,14 +12,14 @@ from msgspec import inspect
 
 from ledger.projections.columns import PROVENANCE, label_column, provenance
 from ledger.projections.versions import WEAKNESSES, Version
-from ledger.records import Event, Record, canonical_json, own_fields
+from ledger.records import Event, Record, own_fields
 
 Schema = dict[str, Any]
 GATES = {weakness: f"_gate_{weakness}" for weakness in WEAKNESSES}
 _OF_VERSION = ("fact", "withdraws", "snapshot", "available", "issued", "earliest")
 CLOCK_COLUMNS = ("position", *(f"_{name}" for name in _OF_VERSION), *GATES.values())
 
-_encode = msgspec.json.Encoder().encode
+_encoder, _canonical_encoder = msgspec.json.Encoder(), msgspec.json.Encoder(order="deterministic")
 _SCALARS = {
     inspect.StrType: pl.String,
     inspect.BoolType: pl.Boolean,
@@ -68,52 +69,69 @@ def frame_of_versions(cls: type[Record], found: Sequence[tuple[Event[Any], Versi
     events, versions = zip(*found, strict=True)
     records = list(map(attrgetter("record"), events))
     by_column = zip(*map(provenance, events, versions), strict=True)
-    columns: dict[str, Sequence[Any]] = dict(zip(PROVENANCE, by_column, strict=True))
+    columns: dict[str, Any] = dict(zip(PROVENANCE, by_column, strict=True))
     for name, dtype in {"id": pl.String, **_field_dtypes(cls)}.items():
         values = columns[name] if name in PROVENANCE else list(map(attrgetter(name), records))
         if dtype is None and name in cls.key_fields:
             for column, labels in _label_columns(cls, name, values).items():
                 # One task can have in its `case` what another has in `dims`.
-                pairs = zip(labels, columns.get(column, labels), strict=True)
-                columns[column] = [old if new is None else new for new, old in pairs] if column in columns else labels
+                columns[column] = labels.fill_null(columns[column]) if column in columns else labels
         else:
-            columns[name] = values if dtype else _as_json(values, _encode)
+            columns[name] = values if dtype else _as_json(values, _encoder)
     if cls.vector_fields:
         ids, numbers = zip(*(record.vector() or (None, None) for record in records), strict=True)
-        columns |= {"_ids": _as_json(ids, _encode), "_values": _lists(numbers)}
+        columns |= {"_ids": _as_repeated_json(ids), "_values": _lists(numbers)}
     for name in _OF_VERSION:
         columns[f"_{name}"] = list(map(attrgetter(name), versions))
     if any(map(attrgetter("gates"), versions)):
         times = [version.gate_times() for version in versions]
         columns |= {gate: [time.get(weakness) for time in times] for weakness, gate in GATES.items()}
     schema = dict.fromkeys(sorted(columns), pl.String) | schema
-    return pl.DataFrame([_series(name, columns.get(name, ()), dtype, len(found)) for name, dtype in schema.items()])
+    nothing = [None] * len(found)
+    return pl.DataFrame([_series(columns.get(name, nothing), dtype).alias(name) for name, dtype in schema.items()])
 
 
-def _series(name: str, values: Any, dtype: Any, height: int) -> pl.Series:
+def _series(values: Any, dtype: Any) -> pl.Series:
     if isinstance(values, pl.Series):
-        return values.alias(name)
-    if values.count(None) == len(values):
-        return pl.Series(name, dtype=dtype).extend_constant(None, height)
-    return pl.Series(name, values, dtype)
+        return values
+    if values[0] is None and values.count(None) == len(values):
+        return pl.Series(dtype=dtype).extend_constant(None, len(values))
+    return pl.Series(values=values, dtype=dtype)
 
 
-def _label_columns(cls: type[Record], field: str, values: Sequence[Any]) -> dict[str, Sequence[Any]]:
+def _label_columns(cls: type[Record], field: str, values: Sequence[Any]) -> dict[str, pl.Series]:
     """The field as JSON, each label in it, and for a key that may be plain text instead, that text."""
     labelled = [value if type(value) is dict else {} for value in values]
-    columns: dict[str, Sequence[Any]] = {
-        label_column(cls, field, name): [labels.get(name) for labels in labelled] for name in set().union(*labelled)
+    columns = {
+        label_column(cls, field, name): list(map(dict.get, labelled, repeat(name))) for name in set().union(*labelled)
     }
     columns[field] = [value if type(value) is str else None for value in values]
-    return columns | {f"_{field}": _as_json(values, canonical_json)}
+    texts = {name: _series(column, pl.String) for name, column in columns.items()}
+    return texts | {f"_{field}": _as_json(values, _canonical_encoder)}
 
 
-def _as_json(values: Sequence[Any], encode: Callable[[Any], bytes]) -> Sequence[Any]:
-    if values.count(None) == len(values):
-        return values
-    return [None if value is None else encode(value).decode() for value in values]
+def _as_json(values: Sequence[Any], encoder: msgspec.json.Encoder) -> pl.Series:
+    if values[0] is None and values.count(None) == len(values):
+        return _series(values, pl.String)
+    lines = pl.Series([encoder.encode_lines(values).decode()]).str.split("\n").explode(empty_as_null=False).head(-1)
+    return lines.set(lines == "null", None)
 
 
-def _lists(values: Sequence[list[Any] | None]) -> Any:
-    # Polars reads JSON several times faster than it converts Python's lists.
-    return pl.Series(_as_json(values, _encode), dtype=pl.String).str.json_decode(pl.List(pl.Float64))
+def _as_repeated_json(values: Sequence[Any]) -> pl.Series:
+    """For values that mostly equal the one before."""
+    distinct, lengths = zip(*((value, len(list(run))) for value, run in groupby(values)), strict=True)
+    return _as_json(distinct, _encoder).gather(_owners(lengths))
+
+
+def _lists(values: Sequence[list[Any] | None]) -> pl.Series:
+    """Polars converts one long list many times faster than many short ones."""
+    items = pl.Series("items", list(chain.from_iterable(filter(None, values))), pl.Float64)
+    owners = _owners([len(each or ()) for each in values]).alias("owner").set_sorted()
+    lists = pl.DataFrame([owners, items]).group_by("owner", maintain_order=True).agg("items")
+    places = pl.Series(dtype=pl.UInt32).extend_constant(None, len(values)).scatter(lists["owner"], range(len(lists)))
+    return lists["items"].gather(places)
+
+
+def _owners(lengths: Sequence[int]) -> pl.Series:
+    """Each index, as many times as its length says."""
+    return pl.select(pl.int_range(len(lengths)).repeat_by(pl.Series(lengths)).explode(empty_as_null=False)).to_series()

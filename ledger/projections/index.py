@@ -1,6 +1,7 @@
 """The row projection: each version's place in time, found by key, by id, or by what it came from."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -101,8 +102,11 @@ class Index:
         return int(number) if spelled and len(number) < 19 else None
 
     def versions(self, condition: str, parameters: Sequence[Any] = ()) -> list[Version]:
+        return list(starmap(Version, self.version_rows(condition, parameters)))
+
+    def version_rows(self, condition: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
         sql = f"SELECT {VERSION_COLUMNS} FROM versions LEFT JOIN voids USING (position) WHERE {condition}"
-        return [Version(*row) for row in self.database.query(f"{sql} ORDER BY position", parameters)]
+        return self.database.query(f"{sql} ORDER BY position", parameters)
 
     def at(self, positions: Iterable[int]) -> list[Version]:
         return self.versions("position IN (SELECT value FROM json_each(?))", (json_list(positions),))

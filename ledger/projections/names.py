@@ -6,6 +6,7 @@ A hub's million keys are made of a few hundred values. Codes go in order of firs
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+from ledger.records import values_in
 from ledger.store import Database, json_list
 
 TABLE = "(number INTEGER PRIMARY KEY, text TEXT UNIQUE, position INTEGER)"
@@ -44,12 +45,9 @@ def coded(database: Database, keys: Sequence[str]) -> list[str]:
     """The keys as they are stored, with UNKNOWN for a new value. All are converted together, for speed."""
     if not keys:
         return []
-    # A key ends in a line break, so an empty line parts it from the next.
-    texts = "\n".join(keys).split("\n")
-    codes = dict.fromkeys(texts, UNKNOWN)
-    codes |= codes_of(database, codes)
-    codes[""] = "\n"
-    return "".join(map(codes.__getitem__, texts)).split("\n")[:-1]
+    values = values_in(keys)
+    codes = dict.fromkeys(values.distinct, UNKNOWN) | codes_of(database, values.distinct) | {"": "\n"}
+    return "".join(map(codes.__getitem__, values.all)).split("\n")[:-1]
 
 
 @cache
@@ -60,9 +58,10 @@ def coding_sql(count: int) -> str:
 
 def first_uses(keys: Sequence[str], positions: Sequence[int]) -> list[tuple[None, str, int]]:
     """A row for each value in these keys. The table keeps the first that it is given for a text, and numbers it."""
-    found: dict[str, int] = {}
-    for key, position in zip(keys, positions, strict=True):
-        for text in key.split("\n"):
-            if text not in found:
-                found[text] = position
-    return [(None, text, position) for text, position in found.items() if text]
+    texts, distinct = values_in(keys)
+    rows, at, keys_passed = [], 0, 0
+    for text in distinct:
+        before, at = at, texts.index(text, at)
+        keys_passed += texts[before:at].count("")
+        rows.append((None, text, positions[keys_passed]))
+    return rows

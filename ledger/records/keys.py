@@ -4,10 +4,10 @@ The names would be half of each key, and a ledger has few combinations of them, 
 """
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from blake3 import blake3
@@ -23,6 +23,7 @@ Shape = Sequence[Sequence[str] | None]
 canonical_json = msgspec.json.Encoder(order="deterministic").encode
 _encode = msgspec.json.Encoder().encode
 _encode_lines = msgspec.json.Encoder().encode_lines
+_MOST_KEYS_KEPT = 10_000
 
 
 def key_of(record: Record) -> str:
@@ -30,9 +31,25 @@ def key_of(record: Record) -> str:
     return _key(record.type, _key_getter(type(record))(record))
 
 
-def values_in(keys: Iterable[str]) -> str:
-    """The distinct values of many keys, as JSON texts run together."""
-    return "".join(set("".join(keys).split("\n")))
+class Values(NamedTuple):
+    """The JSON values of some keys: `all` in order, with an empty text after each key, and the `distinct` ones."""
+
+    all: list[str]
+    distinct: list[str]
+
+
+def values_in(keys: Sequence[str]) -> Values:
+    return _recent_values(tuple(keys)) if 1 < len(keys) <= _MOST_KEYS_KEPT else _values_in(keys)
+
+
+def _values_in(keys: Sequence[str]) -> Values:
+    # A key ends in a line break, so an empty line parts it from the next.
+    texts = "\n".join(keys).split("\n")
+    return Values(texts, list(filter(None, dict.fromkeys(texts))))
+
+
+# The rules of spelling and then the index ask about the same batch.
+_recent_values = lru_cache(maxsize=1)(_values_in)
 
 
 def have_same_key(one: Record, other: Record) -> bool:

@@ -4,8 +4,8 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
@@ -88,6 +88,10 @@ class Database:
         self._settings = _SETTINGS
         self._forget_connections()
         after_fork(self._forget_connections)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process gets a reader of the same file."""
+        return partial(Database, read_only=True), (self.path and self.path.resolve(), self.timeout)
 
     def _forget_connections(self) -> None:
         self._own = _Session()
@@ -222,6 +226,11 @@ class Database:
     def streaming(self) -> AbstractContextManager[None]:
         """For pages that are read once, a cache small enough to stay in the processor's own is quicker."""
         return self._setting("cache_size", -_CACHE_KIB if self.in_transaction else -512, -_CACHE_KIB)
+
+    def for_many_blocks(self) -> AbstractContextManager[None]:
+        """Around a transaction with many blocks inside: what would undo each stays in memory, and off the disk."""
+        is_new = self._own.connection is None and not self.on_disk
+        return nullcontext() if is_new or self.in_transaction else self._setting("temp_store", 2, 0)
 
     @contextmanager
     def _setting(self, pragma: str, during: int, after: int) -> Iterator[None]:

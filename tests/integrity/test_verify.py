@@ -5,9 +5,10 @@ import shutil
 import pytest
 
 from ledger import Ledger, Unavailable, verify
-from ledger.integrity import verify_chain
+from ledger.integrity import verify_chain, verify_projections
 from ledger.integrity.prove import prove
-from ledger.projections import catch_up
+from ledger.projections import catch_up, index
+from tests.asof.test_properties import write_history
 from tests.store.tampering import attach, cut, fill, query, rewrite, unguarded
 from tests.support import Clock, outcome, run
 
@@ -117,6 +118,10 @@ def test_any_one_changed_byte_of_any_event_is_named(book, db):
         (["UPDATE segments SET last = NULL"], 1),
         (["DELETE FROM segments WHERE type = 'source'"], 1),
         (["DELETE FROM segments"], 1),
+        (["INSERT INTO segments SELECT type, 206, 205, data FROM segments"], 206),
+        (["INSERT INTO facts SELECT key, 10 FROM facts WHERE position = 9"], 10),
+        (["INSERT INTO facts VALUES ('other', 9)"], 9),
+        (["INSERT INTO facts VALUES ('other', 1)"], 1),
         (["INSERT INTO segments VALUES ('outcome', 3000, 4000, x'00')"], 206),
         (["UPDATE tree SET hashes = zeroblob(length(hashes)) WHERE number = 2"], 129),
         (["DELETE FROM tree WHERE number = 2"], None),
@@ -236,21 +241,48 @@ def test_a_cache_of_events_that_were_since_replaced_is_never_used(rich, db):
     assert total(db) == 1 + sum(range(9_000, 10_000))
 
 
-@pytest.mark.parametrize("bad", [None, 437, 438, 900])
-def test_spans_checked_by_other_processes_give_the_same_result(rich, db, book, monkeypatch, bad):
+@pytest.fixture
+def short_spans(monkeypatch):
+    monkeypatch.setattr(verify_chain, "SPAN", 300)
+    monkeypatch.setattr(verify_projections, "_SPAN", 7)
+
+
+@pytest.mark.parametrize("bad", [None, 300, 301, 900])
+def test_spans_checked_by_other_processes_give_the_same_result(rich, db, book, request, bad):
     attach(book, b"in the last span", "late.json")
     fill(book, 1, 5_000)
     alone = verify_chain.check_chain(book._file.database)
-    monkeypatch.setattr(verify_chain, "FEWEST_FOR_A_PROCESS", 300)
-    monkeypatch.setattr("os.cpu_count", lambda: 3)
+    request.getfixturevalue("short_spans"), request.getfixturevalue("with_workers")
     if bad:
         unguarded(db, ("UPDATE events SET body = body || ' ' WHERE position IN (?, 1000)", bad))
         assert verify(book).first_bad_position == bad
     else:
-        spans, check_span = [], verify_chain._check_span
-        monkeypatch.setattr(verify_chain, "_check_span", lambda *given: (spans.append(given[2]), check_span(*given)))
         assert verify_chain.check_chain(book._file.database) == alone
-        assert spans == [437]
+        assert verify(book).ok
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_edit_of_any_row_of_the_index_is_caught_whichever_span_it_is_in(db, book, clock, short_spans, seed):
+    attach(book, b"marked")
+    book.append(outcome(1, "20260214"))
+    write_history(book, clock, random.Random(seed), 60)
+    assert verify(book).ok
+    sound, chance = db.read_bytes(), random.Random(seed)
+    for table in index.TABLES:
+        columns = [name for (name,) in query(db, f"SELECT name FROM pragma_table_info('{table}')")]
+        rows = query(db, f"SELECT * FROM {table}")
+        for column, row in zip(columns, chance.choices(rows, k=len(columns)) if rows else (), strict=False):
+            this = " AND ".join(f"{name} IS ?" for name in columns)
+            changed = [f"{name} + 4000" if name == column else name for name in columns]
+            for edit in (
+                f"DELETE FROM {table} WHERE {this}",
+                f"UPDATE {table} SET {column} = {column} + 4000 WHERE {this}",
+                f"REPLACE INTO {table} SELECT {', '.join(changed)} FROM {table} WHERE {this}",
+            ):
+                unguarded(db, (edit, *row))
+                with Ledger(db) as edited:
+                    assert f"`{table}` differs" in " ".join(verify(edited).problems), (edit, row)
+                db.write_bytes(sound)
 
 
 def test_a_read_only_file_can_be_verified_and_proved(book, db):

@@ -376,8 +376,29 @@ class Series:
 
     def _state(self, writer: Writer, held: Held, content: Cells, reason: str) -> list[Appended]:
         """Append the versions that make `content` what the series holds at this snapshot."""
-        snapshot, moment, can_skip = held.snapshot, held.moment, self._can_skip(held)
-        changes: list[tuple[str, Record, bool]] = []
+        source, moment, statements, batch = held.snapshot.source, held.moment, self._statements, writer.batch
+        changes = self._changes(held, content) if statements.by_key else [(*each, False) for each in content.items()]
+        batch.load(keys=[key for key, _, _ in changes])
+        before = (statements.said(key, moment) for key, _, _ in changes if key in statements.by_key)
+        batch.load_events(said[-1].order[2] for said in before if said)
+        clocks, snapshot_id, results = asdict(held.claim) | {"id": None, "source": source}, held.event.id, []
+        for key, cell, absent in changes:
+            if batch.history(key):
+                if key not in statements.by_key and not writer.revive and self._was_voided(writer, key, cell, held):
+                    continue
+                if key not in self._edits:
+                    self._edits[key] = standing_edit(batch, key)
+            cell = replace(cell if cell.id is None else replace(cell, row=None), **clocks)
+            why = f"absent from {self.name}: {reason}" if absent else reason
+            result = writer.place(Entry(cell, key, "retract" if absent else "record", reason=why, snapshot=snapshot_id))
+            stored = None if absent else batch.event(result.position).record
+            statements.remember(key, (*moment, result.position), stored)
+            results.append(result)
+        return results
+
+    def _changes(self, held: Held, content: Cells) -> list[tuple[str, Record, bool]]:
+        """The cells that a snapshot must state, each with whether it is absent."""
+        moment, can_skip, changes = held.moment, self._can_skip(held), []
         for key in content | dict.fromkeys(self._statements.by_key):
             said = self._statements.said(key, moment)
             wanted = content.get(key)
@@ -386,25 +407,7 @@ class Series:
                 continue
             if cell := wanted or next((earlier.record for earlier in reversed(said) if earlier.record), None):
                 changes.append((key, cell, wanted is None))
-        clocks = asdict(held.claim)
-        writer.batch.load(keys=(key for key, _, _ in changes))
-        writer.batch.load_events(
-            said[-1].order[2] for key, _, _ in changes if (said := self._statements.said(key, moment))
-        )
-        results = []
-        for key, cell, absent in changes:
-            if key not in self._statements.by_key and not writer.revive and self._was_voided(writer, key, cell, held):
-                continue
-            if key not in self._edits and writer.batch.history(key):
-                self._edits[key] = standing_edit(writer.batch, key)
-            row = cell.row if cell.id is None else None
-            cell = replace(cell, id=None, source=snapshot.source, row=row, **clocks)
-            why = f"absent from {self.name}: {reason}" if absent else reason
-            entry = Entry(cell, key, "retract" if absent else "record", reason=why, snapshot=held.event.id)
-            results.append(writer.place(entry))
-            stored = writer.batch.event(results[-1].position).record
-            self._statements.remember(key, (*moment, results[-1].position), None if absent else stored)
-        return results
+        return changes
 
     def _was_voided(self, writer: Writer, key: str, cell: Record, held: Held) -> bool:
         """Whether the same file brought this row before, not as a snapshot, and a person voided it for good."""

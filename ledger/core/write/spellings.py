@@ -49,7 +49,7 @@ class Spellings:
     ) -> dict[int, Record]:
         """By index, the records that must be spelled otherwise. One whose key is already stored never is."""
         holds_odd = self._index.database.query("SELECT 1 FROM spellings LIMIT 1")
-        if not holds_odd and not may_be_odd(values_in(keys)):
+        if not holds_odd and not may_be_odd("".join(values_in(keys).distinct)):
             return {}
         # A series finds its own name, with `name`.
         own = {at: record for at, record in enumerate(records) if record.type != "snapshot"}

@@ -4,7 +4,8 @@ import json
 from bisect import bisect_right, insort
 from collections.abc import Sequence
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from ledger.projections import Index, Version, in_order
 from ledger.records import BEFORE_TIME, END_OF_TIME, Record, key_of
@@ -23,7 +24,7 @@ _LAST_WORDS = """position IN (
 )"""
 
 
-class Statement(NamedTuple):
+class Statement(Struct, gc=False):
     """What the source said about one cell, and when. None is its absence."""
 
     order: tuple[int, int, int]
