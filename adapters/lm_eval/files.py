@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import re
 from collections.abc import Callable, Collection, Iterator
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,9 @@ from . import is_results, recognise
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d[-:_]\d\d[-:_]\d\d(\.\d+)?")
 _OPENING_BYTES = 2**12
-_LISTINGS: WeakKeyDictionary[ImportJob, dict[object, dict[str | None, list[Path]]]] = WeakKeyDictionary()
+# A folder's JSON files, by the time in their names.
+Listing = dict[str | None, list[str]]
+_LISTINGS: WeakKeyDictionary[ImportJob, dict[Path, tuple[int, Listing]]] = WeakKeyDictionary()
 
 
 # These name the parts that are read, so that one of the wrong form is refused with its JSON path.
@@ -56,27 +60,34 @@ class Sample(Struct):
 
 
 def _stamp(path: Path) -> str | None:
-    found = _STAMP.search(path.name)
+    return _stamp_in(path.name)
+
+
+@lru_cache(maxsize=2**16)
+def _stamp_in(name: str) -> str | None:
+    found = _STAMP.search(name)
     return re.sub("[:_]", "-", found[0]) if found else None
 
 
-def _json_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.suffix in (".json", ".jsonl"))
+def _listing(folder: Path) -> Listing:
+    """Names, and not paths, which take ten times as long to make and to sort."""
+    names = (entry.name for entry in os.scandir(folder))
+    return grouped(sorted(name for name in names if name.endswith((".json", ".jsonl"))), _stamp_in)
 
 
-def _by_stamp(job: ImportJob, folder: Path) -> dict[str | None, list[Path]]:
+def _by_stamp(job: ImportJob, folder: Path) -> Listing:
     """Listed once for each import, since a folder can hold thousands of runs."""
-    listed, key = _LISTINGS.setdefault(job, {}), (folder, folder.stat().st_mtime_ns)
-    if key not in listed:
-        listed[key] = grouped(_json_files(folder), _stamp)
-    return listed[key]
+    listed, changed = _LISTINGS.setdefault(job, {}), folder.stat().st_mtime_ns
+    if folder not in listed or listed[folder][0] != changed:
+        listed[folder] = changed, _listing(folder)
+    return listed[folder][1]
 
 
 def sample_files(job: ImportJob, results: Path, tasks: Collection[str]) -> dict[str, Path]:
     """By task. A results file with no time in its name takes samples only where it is the one run in its folder."""
     listed, stamp = _by_stamp(job, results.parent), _stamp(results)
     others = []
-    for path in listed.get(stamp, ()) if stamp else chain(*listed.values()):
+    for path in map(results.with_name, listed.get(stamp, ()) if stamp else chain(*listed.values())):
         if path.name != results.name:
             if not (stamp or path.name.startswith("samples_")) and is_results(json_keys(path)):
                 return {}
@@ -100,15 +111,15 @@ def is_samples_of(task: str, results: Path, path: Path) -> bool:
 
 def same_run(path: Path) -> list[Path]:
     """The results and samples beside a file that decide how it is read."""
-    stamp = _stamp(path)
-    others = (other for other in _json_files(path.parent) if other != path)
-    alike = (other for other in others if not stamp or _stamp(other) in (None, stamp))
+    stamp, listed = _stamp(path), _listing(path.parent)
+    names = [*listed.get(None, ()), *listed.get(stamp, ())] if stamp else chain(*listed.values())
+    alike = (path.with_name(name) for name in sorted(names) if name != path.name)
     return [other for other in alike if other.name.startswith("samples_") or recognise(other)]
 
 
 def results_file(job: ImportJob, samples: Path) -> Path:
     listed = _by_stamp(job, samples.parent)
-    alike = (path for stamp in {None, _stamp(samples)} for path in listed.get(stamp, ()))
+    alike = (samples.with_name(name) for stamp in {None, _stamp(samples)} for name in listed.get(stamp, ()))
     runs = [path for path in alike if not path.name.startswith("samples_") and is_results(json_keys(path))]
     runs = [path for path in runs if _stamp(path)] or runs
     if len(runs) != 1:

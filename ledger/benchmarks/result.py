@@ -266,7 +266,10 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
         return tuple(filter(None, (*held, self.contents, self.edits)))
 
     def mark(self) -> str | None:
-        return self.model_on_task if self.is_placeholder else None
+        if self.is_placeholder:
+            return self.model_on_task
+        # Release 0.1.0 recorded no harness, and kept a log's id as the name of its run.
+        return self.log_id or (None if self.harness else self.run)
 
     @property
     def model_on_task(self) -> str:

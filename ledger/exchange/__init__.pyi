@@ -44,5 +44,5 @@ from .output import whole_output as whole_output
 from .reproduce import reproduce as reproduce
 from .runs import ReadRun as ReadRun, Then as Then
 from .stale import stale as stale, try_correction as try_correction, would_make_stale as would_make_stale
-from .tracked import tracked_results as tracked_results
+from .tracked import Beside as Beside, tracked_results as tracked_results
 from .validate import validate as validate

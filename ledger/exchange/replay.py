@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ledger.benchmarks import Overwrite, Result
 from ledger.errors import Refused, unicode_only
 from ledger.exchange.adapter import adapters
-from ledger.exchange.commits import Line
+from ledger.exchange.commits import File, Line
 from ledger.exchange.git import Blobs
 from ledger.exchange.job import ImportJob
 from ledger.exchange.replay_memory import Given, Memory, place_of, recalled, remember, short, spans_of
@@ -78,6 +78,8 @@ class _Player:
         self._givers = Counter(position for given in memory.runs.values() for position in given.positions)
         self._reach_out = any(adapters()[name].reaches_out for name in found.values() if name)
         self._companions: set[str] = set()
+        now = ((path, file) for path, file in steps.now.items() if file and file.blob)
+        self._formats = {_identity(path, file): found.get(path) for path, file in now}
 
     def claimed(self, clone: Path) -> set[Path]:
         """Files in no format that a reader took as part of a run."""
@@ -145,10 +147,15 @@ class _Player:
         file = self._tree.top / path
         if path in self._tree.unreadable:
             raise Refused(self._tree.unreadable[path])
-        if file not in reader.claimed and (name := self._found.get(path) or self._reading.format_of(file)):
+        if file not in reader.claimed and (name := self._format_of(path)):
             adapter = adapters()[name]
             if adapter.reads_runs and adapter.read:
                 adapter.read(reader, file, self._reading.options_of(name))
+
+    def _format_of(self, path: str) -> str | None:
+        """A file that has only moved since is in the format that it has now."""
+        known = self._found.get(path) or self._formats.get(_identity(path, self._tree.files[path]))
+        return known or self._reading.format_of(self._tree.top / path)
 
     def _report(self, step: Step, path: str, error: Refused) -> None:
         if step.commit and step.commit != self._steps.versions[path][-1]:
@@ -190,6 +197,7 @@ class _Player:
                 else:
                     new[path].spans = spans_of(positions)
                     recorded[new[path].signature] = new[path]
+                    run.checked.results = []  # They would be most of a large commit's memory.
                 self._count([new[path]], 1)
                 advance(1)
         job.count(overwrite.withdraw())
@@ -222,6 +230,10 @@ class _Player:
             return {}
         origin = options.get("origin") or "archived_receipt"
         return {"available_at": clocks.shortest(step.time), "basis": "source_supported", "origin": origin}
+
+
+def _identity(path: str, file: File | None) -> tuple[str, str]:
+    return path.rpartition("/")[2], stamp(file)
 
 
 def _dated(result: Result, since: int, clock: Fields) -> Result:

@@ -47,15 +47,15 @@ class Steps:
         head = {path: blob for files in self._changes.values() for path, blob in files.items()}
         edited = line.edited(*scope)
         self.tracked = head.keys()
-        self._now: dict[str, File | None] = dict.fromkeys(head)
+        self.now: dict[str, File | None] = dict.fromkeys(head)
         for path in {*head, *filter(self.covers, on_disk)}:
             on_path = partial(read_bytes, line.folder / path)
             if (line.folder / path).is_file():
-                self._now[path] = File(on_path, None if path in edited else head.get(path))
+                self.now[path] = File(on_path, None if path in edited else head.get(path))
             elif (blob := head.get(path)) and path not in edited:  # A sparse checkout leaves it out.
-                self._now[path] = File(partial(blobs.read, blob), blob)
+                self.now[path] = File(partial(blobs.read, blob), blob)
         # What is checked out is read from disk, where Git LFS has put it in its pointer's place.
-        self._checked_out = {file.blob: file for file in self._now.values() if file}
+        self._checked_out = {file.blob: file for file in self.now.values() if file}
         self._blobs = blobs
 
     def _blob(self, blob: str) -> File:
@@ -101,7 +101,7 @@ class Steps:
         for commit, blobs in self._changes.items():
             files = {path: self._blob(blob) if blob else None for path, blob in blobs.items()}
             yield Step(commit, times[commit], files, due[commit])
-        now = dict.fromkeys(filter(self.covers, memory.files)) | self._now
+        now = dict.fromkeys(filter(self.covers, memory.files)) | self.now
         changed = {path for path, file in now.items() if stamp(file) != memory.files.get(path, ("", ""))[1]}
         yield Step(None, None, now, changed | strayed)
 

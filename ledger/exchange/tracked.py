@@ -22,11 +22,28 @@ class Tracked(Struct):
     found: dict[str, str | None] = {}
 
 
+class Beside:
+    """The other files that readers would open. Each is given once, since thousands can share a folder."""
+
+    def __init__(self) -> None:
+        self._given: set[Path] = set()
+
+    def of(self, path: Path, format: str | None) -> list[Path]:
+        """Those not given yet. A file that is itself beside another of its folder has none that the other lacks."""
+        adapter = adapters().get(format or "")
+        if not (adapter and adapter.beside) or (path in self._given and not adapter.reaches_out):
+            return []
+        others = [other for other in adapter.beside(path) if other not in self._given]
+        self._given.update(others)
+        return others
+
+
 def tracked_results(inside: Found, options: Mapping[str, Any]) -> dict[Path, Tracked]:
     """By the top of each clone. A folder that has only other kinds of evidence is left out."""
     clones: dict[Path, Tracked] = defaultdict(Tracked)
     # Thousands of files can be named one by one, so each folder is looked at once.
     committed, named = cache(_committed), {path.resolve() for path in inside}
+    beside = Beside()
     is_whole = cache(lambda folder: named.issuperset(folder.iterdir()))
     for given, found in {} if options.get("no_history") else inside.items():
         names = {name for _, name in found if name}
@@ -39,8 +56,8 @@ def tracked_results(inside: Found, options: Mapping[str, Any]) -> dict[Path, Tra
         others = [
             other.parent.resolve() / other.name
             for path, name in files.items()
-            if name and (beside := adapters()[name].beside) and (is_alone or adapters()[name].reaches_out)
-            for other in beside(path)
+            if name and (is_alone or adapters()[name].reaches_out)
+            for other in beside.of(path, name)
         ]
         outside = [other for other in others if other.is_relative_to(clone) and not other.is_relative_to(place)]
         tracked = clones[clone]

@@ -16,6 +16,7 @@ from msgspec import Struct
 from ledger.core import Ledger
 from ledger.errors import LedgerError, Refused, Unavailable, located, may_follow_paths
 from ledger.exchange import (
+    Beside,
     ImportReport,
     PartlyRefused,
     PathLike,
@@ -86,7 +87,8 @@ def _file_options() -> set[str]:
 
 
 def _beside(found: list[tuple[Path, str | None]]) -> list[Path]:
-    return [other for path, name in found if name and (beside := adapters()[name].beside) for other in beside(path)]
+    beside = Beside()
+    return [other for path, name in found for other in beside.of(path, name)]
 
 
 def _absolute(path: Path) -> Path:

@@ -2,7 +2,8 @@
 
 import json
 import tracemalloc
-from unittest.mock import Mock
+from functools import partial
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from ledger import Ledger, PartlyRefused, import_files
 from ledger.benchmarks import batches, compare, estimates, record_result
 from ledger.benchmarks.items import Items
 from ledger.stats import percentile_interval
+from ledger.store import EventStore
 from ledger_adapters import large_json
-from ledger_adapters.lm_eval import reader
+from ledger_adapters.lm_eval import files, reader
 from tests.adapters.test_inspect import log_of
 from tests.exchange.test_replay import Repository
 
@@ -25,6 +27,12 @@ def steps_of(book, work):
     book._file.database.connection.set_progress_handler(counter, 10)
     work()
     return counter.call_count * 10
+
+
+def decoded_by(work):
+    with patch.object(EventStore, "bodies", autospec=True, side_effect=EventStore.bodies) as bodies:
+        work()
+    return sum(len(call.args[1]) for call in bodies.call_args_list)
 
 
 def results_file(step, tasks=3, **fields):
@@ -53,6 +61,26 @@ def test_importing_a_file_reads_no_other_source(tmp_path):
             return steps_of(book, lambda: import_files(book, path))
 
     assert cost(400) < cost(10) * 1.2
+
+
+def test_an_inspect_log_reads_no_other_log_of_its_task(tmp_path):
+    def give(book, number):
+        marks = f"{number:b}".replace("0", "I").replace("1", "C")
+        (path := tmp_path / "log.json").write_text(json.dumps(log_of(marks, task_id=f"run{number}")))
+        return import_files(book, path)
+
+    with Ledger(tmp_path / "evals.db") as book:
+        give(book, 1)
+        costs = [decoded_by(partial(give, book, number)) for number in range(2, 22)]
+    assert costs[-1] == costs[1]
+
+
+def test_files_that_are_named_one_by_one_are_each_looked_at_a_few_times(book, tmp_path, monkeypatch):
+    repo = Repository(tmp_path / "repo")
+    repo.commit(1, {f"step{step}.json": results_file(step) for step in range(30)})
+    monkeypatch.setattr(files, "recognise", recognise := Mock(wraps=files.recognise))
+    import_files(book, sorted(repo.top.glob("*.json")))
+    assert (recognise.call_count, len(book.view().state("result"))) == (29, 90)
 
 
 def test_a_file_that_is_copied_or_moved_is_read_once(book, tmp_path, monkeypatch):

@@ -58,10 +58,10 @@ class Editions:
         if not self._logs:
             return {}
         firsts = [log[0] for log in self._logs.values()]
-        where = {name: {getattr(one, name) for one in firsts} for name in ("model", "task", "revision")}
-        state = view.state(Result, where)
-        live = ([version for version in history if not version.voided_by] for history in state.histories)
-        histories = [history for history in live if history]
+        marked = view.marked(Result, {mark for one in firsts for mark in (str(one.log_id), one.model_on_task)})
+        found = view.histories(event.record for event in view.events((one.position for one in marked), Result))
+        live = ([version for version in history if not version.voided_by] for history in found.values())
+        histories = sorted(filter(None, live), key=lambda history: history[0].fact)
         lasts = view.events([history[-1].position for history in histories], Result)
         facts: dict[tuple[object, ...], list[list[_Edition]]] = {}
         for history, last in zip(histories, lasts, strict=True):

@@ -68,7 +68,10 @@ class Overwrite:
     ) -> None:
         self._book, self._is_given = book, is_given
         self._clock = dict.fromkeys(CLOCK_FIELDS) | clock
-        events = book.view().events(sorted(set(before)))
+        view = book.view()
+        # The change that brings a ledger's first results, which is often a whole archive, can overwrite none.
+        self._is_first = "result" not in view.types()
+        events = view.events(sorted(set(before)))
         self._others = [event for event in events if not isinstance(event.record, Result)]
         olds = {event.record.fingerprint(): event.record for event in events if isinstance(event.record, Result)}
         self._unchanged = olds.keys() & map(Result.fingerprint, arriving) if olds else set()
@@ -77,6 +80,8 @@ class Overwrite:
 
     def revise(self, results: Sequence[Result], source: str) -> list[Appended]:
         """Place those of one file's results that the usual rules would take for reruns, or for repeats of the past."""
+        if self._is_first:
+            return []
         view, appended = self._book.view(), []
         provider = view.provider
         results = [replace(result, source=source, provider=result.provider or provider) for result in results]
