@@ -100,7 +100,9 @@ def held_cells(
     events = [event for event, _ in state.found if _has_names(models, event.record, on_names)]
     cells, unamended = _cells(view, models, (one for one in events if not (one.record.rerun or one.id in aside)))
     reruns = [models.renamed(event.record) for event in events if event.record.rerun or event.id in aside]
-    held = {models.renamed(cell.stored).fingerprint() for cell in cells} if reruns else set()
+    contested = set(map(model_and_task, reruns))
+    rivals = (cell for cell in cells if model_and_task(cell.result) in contested)
+    held = {models.renamed(cell.stored).fingerprint() for cell in rivals} if reruns else set()
     waiting = [rerun for rerun in reruns if rerun.fingerprint() not in held]
     return _without_answered_placeholders(cells), waiting, [*state.notes, *unamended]
 

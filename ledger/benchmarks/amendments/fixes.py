@@ -157,7 +157,7 @@ def missed_fixes(view: View, results: Sequence[Result], *, unrecorded: bool = Fa
     With `unrecorded`, also those from before a fix was a record, which takes a look at each of the tasks' results.
     """
     fixes = Fixes(view, results)
-    missed = [fixes.missed_by(view, result) for result in results]
+    missed = [fixes.missed_by(view, result) if fixes else [] for result in results]
     if not unrecorded and not any(result.claims for result in results):
         return missed
     applied = applied_patches(view, {result.task for result in results})

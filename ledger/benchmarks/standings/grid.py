@@ -16,6 +16,8 @@ from ledger.tables import Bold, readable
 MARKS = {"best": "*", "tied": "†", "untested": "?"}
 _HEADINGS = ("task", "metric", "setup")
 
+_setup_of = attrgetter(*SETUP_PARTS)
+
 
 class GridRow(Struct, frozen=True):
     """One task, metric and setup, with the standing of each model that has one."""
@@ -30,7 +32,9 @@ class Grid:
     """Standings laid out for people: a row for each task and metric, and a column for each model."""
 
     def __init__(self, standings: Sequence[Standing]) -> None:
-        self._varying = [part for part in SETUP_PARTS if _varies(part, standings)]
+        distinct = {(standing.value is not None, _setup_of(standing)) for standing in standings}
+        setups = [(has_value, dict(zip(SETUP_PARTS, setup, strict=True))) for has_value, setup in distinct]
+        self._varying = [part for part in SETUP_PARTS if _varies(part, setups)]
         parts = ("task", "metric", "filter", *self._varying)
         by_task: dict[str, dict[tuple[object, ...], GridRow]] = {}
         headed = zip(headings_of(standings, [one.label for one in standings]), standings, strict=True)
@@ -81,10 +85,10 @@ def setup_label(fields: Mapping[str, object]) -> str:
     return ", ".join(form.format(fields[part]) for part, form in SETUP_PARTS.items() if fields.get(part) is not None)
 
 
-def _varies(part: str, standings: Sequence[Standing]) -> bool:
+def _varies(part: str, setups: Sequence[tuple[bool, Mapping[str, object]]]) -> bool:
     """Whether the rows must say this part of the setup. One that a cell with no value leaves unsaid does not count."""
-    valued = {getattr(standing, part) for standing in standings if standing.value is not None}
-    stated = {getattr(standing, part) for standing in standings} - {None, DEFAULT_PROTOCOL if None in valued else None}
+    valued = {setup[part] for has_value, setup in setups if has_value}
+    stated = {setup[part] for _, setup in setups} - {None, DEFAULT_PROTOCOL if None in valued else None}
     return len(valued | stated) > 1
 
 
