@@ -31,18 +31,20 @@ _PIPE_BYTES = 2**20
 _LENGTH_BYTES = 8
 
 
-def in_parallel(work: Callable[[T], R], tasks: Iterable[T], *, ahead: int = 2) -> Generator[R, None, None]:
+def in_parallel(
+    work: Callable[[T], R], tasks: Iterable[T], *, ahead: int = 2, here: Callable[[T], R] | None = None
+) -> Generator[R, None, None]:
     """`map(work, tasks)`. Once that has taken a while, worker processes each keep `ahead` tasks ahead of the caller.
 
-    All that it handles must pickle, and `work` must change nothing: whatever a worker fails at is done again here,
-    which raises the error in its turn.
+    All that it handles must pickle, and `work` must change nothing: whatever a worker fails at is done again in this
+    process, which raises the error in its turn. With `here`, this process calls that in the place of `work`.
     """
     waiting: deque[tuple[T, Future[bytes]]] = deque()
-    began, remaining = time.monotonic(), iter(tasks)
+    began, remaining, alone = time.monotonic(), iter(tasks), here or work
 
     def next_result() -> R:
         task, reply = waiting.popleft()
-        return pickle.loads(answer) if (answer := reply.result()) else work(task)
+        return pickle.loads(answer) if (answer := reply.result()) else alone(task)
 
     with ExitStack() as running:
         pool, failure = None, None
@@ -59,7 +61,7 @@ def in_parallel(work: Callable[[T], R], tasks: Iterable[T], *, ahead: int = 2) -
                 if len(waiting) > ahead * pool.size:
                     yield next_result()
             else:
-                yield work(task)
+                yield alone(task)
         while waiting:
             yield next_result()
         if not isinstance(failure, StopIteration):

@@ -1,10 +1,10 @@
 """Reading a model's file for a round. It needs no ledger, so worker processes do it ahead of the import."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
-from ledger import Record, Refused
+from ledger import Record
 from ledger.kit import File, Packed, TableOptions, collector_paused, digest_of, in_parallel
 
 from ..long_form import parsed
@@ -57,11 +57,6 @@ class SubmissionReader(NamedTuple):
         deadline = round_.deadline(submission.round_id, placed.row(0, named=True), self.zone)
         return Submitted(digest, kept, predictions, deadline, frozenset(cases.unlisted))
 
-    def read_if_good(self, due: Due) -> Submitted | None:
-        with suppress(Refused):
-            return self.read(due)
-        return None
-
 
 class Submissions:
     def __init__(self, reader: SubmissionReader) -> None:
@@ -72,7 +67,8 @@ class Submissions:
     @contextmanager
     def expecting(self, dues: Sequence[Due]) -> Iterator[None]:
         """Read these ahead, for a block that will ask for them in this order."""
-        with closing(in_parallel(self._reader.read_if_good, dues, ahead=_FILES_AHEAD)) as results:
+        read: Callable[[Due], Submitted | None] = self._reader.read
+        with closing(in_parallel(read, dues, ahead=_FILES_AHEAD, here=lambda _: None)) as results:
             self._expected, self._ahead = set(dues), zip(dues, results, strict=True)
             yield
         self._expected = set()
@@ -82,5 +78,5 @@ class Submissions:
         while due in self._expected:
             reached, submitted = next(self._ahead)
             self._expected.discard(reached)
-        # A bad file is read again here, where the refusal is worded for the interface in use.
+        # What no worker has read is read here, so that a bad file is refused in its turn and the rest go on.
         return submitted or self._reader.read(due)

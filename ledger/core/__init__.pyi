@@ -9,7 +9,7 @@ from .answer import (
 )
 from .deliveries import Delivery as Delivery, deliver as deliver
 from .file import LedgerFile as LedgerFile
-from .ledger import Ledger as Ledger
+from .ledger import Ledger as Ledger, append_chunks as append_chunks
 from .read.counts import fact_counts as fact_counts
 from .read.diff import (
     Change as Change,
@@ -54,7 +54,13 @@ from .reimport import read_again as read_again, repeat_as as repeat_as, take_bac
 from .review import record_reviews as record_reviews
 from .state_answer import State as State
 from .view import View as View
-from .write.entries import Links as Links, differences as differences
+from .write.entries import (
+    Links as Links,
+    Request as Request,
+    differences as differences,
+    request_in as request_in,
+    request_of as request_of,
+)
 from .write.revivals import MISREAD as MISREAD, with_revival as with_revival
 from .write.snapshots import Claim as Claim, Held as Held, Series as Series, snapshots_of as snapshots_of
 from .write.spellings import dates_as_text as dates_as_text

@@ -3,7 +3,8 @@
 import getpass
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
@@ -15,11 +16,13 @@ from ledger.bulk import collector_paused
 from ledger.core.file import LedgerFile
 from ledger.core.ledger_clock import time_to_set
 from ledger.core.view import View
+from ledger.core.write.drafts import Chunk, landed
 from ledger.core.write.entries import Request, request_of
 from ledger.core.write.voids import void_version
 from ledger.core.write.writer import Appended, Writer
 from ledger.errors import Refused, located, unicode_only
 from ledger.kinds import WRITE_RULES
+from ledger.progress import progress
 from ledger.records import (
     ClockSetting,
     Fields,
@@ -257,7 +260,10 @@ class Ledger:
     def _write(
         self, writer: Writer, requests: list[Request], place: Place, vintages: bool, anew: bool
     ) -> list[Appended]:
-        results = writer.append(requests, place, vintages=vintages, anew=anew)
+        return self._checked(writer.append(requests, place, vintages=vintages, anew=anew), place)
+
+    def _checked(self, results: list[Appended], place: Place) -> list[Appended]:
+        """Apply the rules that need the rest of the ledger."""
         for at, result in enumerate(results):
             if result.type in WRITE_RULES and result.new:
                 with located(place(at)):
@@ -295,6 +301,24 @@ class Ledger:
     def rebuild(self) -> int:
         """Drop every projection and replay the events. Gives their number."""
         return self._file.rebuild()
+
+
+def append_chunks(book: Ledger, chunks: Iterator[Chunk], *, dry_run: bool) -> list[Appended]:
+    """`Ledger.append`, for input that worker processes can parse."""
+    write = partial(book._write, vintages=False, anew=False)
+    with unicode_only(), collector_paused(), progress("Appending records") as advance:
+        first = next(chunks, None)
+        requests, place = ([], _numbered) if first is None else (first.requests(), first.place)
+        with book.transaction(dry_run=dry_run) as writer, closing(landed(writer, chunks)) as later:
+            results = write(writer, requests, place)
+            advance(len(results))
+            for chunk, drafted in later:
+                if drafted:
+                    results += book._checked(drafted, chunk.place)
+                else:
+                    results += write(writer, chunk.requests(), chunk.place)
+                advance(len(chunk))
+    return results
 
 
 def _plan_put(

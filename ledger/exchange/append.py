@@ -3,36 +3,69 @@
 import io
 import json
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import IO, Any
 
 import msgspec
+from msgspec import Struct
 
-from ledger.core import MAX_EVENT_BYTES, Appended, Ledger, SetAside, View
+from ledger.core import (
+    MAX_EVENT_BYTES,
+    Appended,
+    Ledger,
+    Request,
+    SetAside,
+    View,
+    append_chunks,
+    request_in,
+    request_of,
+)
 from ledger.errors import Refused, located
 from ledger.options import anywhere
 from ledger.records import written
 from ledger.tables import decode, json_lines, parse_json
+
+_LINES_IN_A_CHUNK = 2_000
 
 
 def append_lines(
     book: Ledger, stream: IO[bytes], name: str | None = None, *, zone: str | None = None, dry_run: bool = False
 ) -> list[Appended]:
     """Append every line of a stream as one transaction. With a file's `name`, each record remembers its line."""
-    numbers: list[int] = []
-
-    def records() -> Iterator[Any]:
-        for number, fields in json_lines(_one_object_each(_text_lines(stream))):
-            numbers.append(number)
-            if isinstance(fields, dict):
-                if zone:
-                    with located(f"line {number}"):
-                        fields = with_zone(fields, zone)
-                if name and "source" not in fields and "row" not in fields:
-                    fields.update(source=name, row=number)
-            yield fields
-
+    lines = _one_object_each(_text_lines(stream))
+    texts = iter(lambda: list(islice(lines, _LINES_IN_A_CHUNK)), [])
+    chunks = (_Lines(each, number * _LINES_IN_A_CHUNK + 1, name, zone) for number, each in enumerate(texts))
     with located(name or "standard input"):
-        return book.append(records(), dry_run=dry_run, place=lambda index: f"line {numbers[index]}")
+        return append_chunks(book, chunks, dry_run=dry_run)
+
+
+class _Lines(Struct):
+    texts: list[str]
+    first: int
+    name: str | None
+    zone: str | None
+
+    def __len__(self) -> int:
+        return len(self.texts) - sum(map(str.isspace, self.texts))
+
+    def requests(self) -> list[Request]:
+        requests = []
+        for number, fields in json_lines(self.texts, first=self.first):
+            try:
+                requests.append(self._request(number, fields) if type(fields) is dict else request_of(fields))
+            except Refused as error:
+                raise error.at(f"line {number}") from None
+        return requests
+
+    def _request(self, number: int, fields: dict[str, Any]) -> Request:
+        fields = with_zone(fields, self.zone) if self.zone else fields
+        if self.name and "source" not in fields and "row" not in fields:
+            fields["source"], fields["row"] = self.name, number
+        return request_in(fields)
+
+    def place(self, index: int) -> str:
+        numbers = [number for number, text in enumerate(self.texts, self.first) if not text.isspace()]
+        return f"line {numbers[index]}"
 
 
 def superseding(

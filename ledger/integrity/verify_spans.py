@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from ledger.bulk import collector_paused
-from ledger.projections import Index, IndexBatch, Rows, Version
+from ledger.projections import Index, IndexBatch, Rows, Version, names
 from ledger.records import Event, Identity, decode_events
 from ledger.store import Database, EventStore, json_list
 
@@ -67,12 +67,13 @@ def replayed(database: Database, identity: Identity, span: Span) -> Replayed:
     with database.streaming():
         events = decode_events(index.events.bodies_between(span.first - 1, span.last))
     batch.replay(events, note_void)
-    rows = batch.rows() | {"names": batch.name_rows()}
+    added = batch.additions()
+    rows = added.rows | {"names": names.first_uses(added.keys, added.positions)}
     stored = database.query("SELECT * FROM versions WHERE position BETWEEN ? AND ? ORDER BY position", span[:2])
     pairs = zip_longest(stored, rows.pop("versions", ()))
     wrong = {
         "versions": [row[0] for pair in pairs if pair[0] != pair[1] for row in pair if row],
-        "facts": [position for _, position in index.facts.symmetric_difference(rows.pop("facts", ()))],
+        "facts": [position for _, position in index.facts.symmetric_difference(batch.facts(added))],
         "segments": [span.first] if span.has_segments and not _has_same_segments(database, span, batch) else [],
     }
     return Replayed(rows, voids, {table: min(positions) for table, positions in wrong.items() if positions})

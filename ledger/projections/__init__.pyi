@@ -1,5 +1,5 @@
 from . import batch as batch, catch_up as catch_up, index as index, names as names, sql_views as sql_views
-from .batch import IndexBatch as IndexBatch, Rows as Rows
+from .batch import Additions as Additions, IndexBatch as IndexBatch, Rows as Rows
 from .catch_up import COLUMNS as COLUMNS, ROWS as ROWS, TREE as TREE
 from .columns import (
     PROVENANCE as PROVENANCE,
@@ -14,7 +14,13 @@ from .flatten import GATES as GATES, fixed_schema as fixed_schema, frame_of_vers
 from .index import VERSION_COLUMNS as VERSION_COLUMNS, WITH_VERSIONS as WITH_VERSIONS, Index as Index, by_key as by_key
 from .segment_frames import frames_by_type as frames_by_type
 from .segments import Part as Part, Segments as Segments
-from .spellings import TYPED_NAMES as TYPED_NAMES, Typed as Typed, meaning_of as meaning_of, typed_texts as typed_texts
+from .spellings import (
+    TYPED_NAMES as TYPED_NAMES,
+    Typed as Typed,
+    any_may_be_odd as any_may_be_odd,
+    meaning_of as meaning_of,
+    typed_texts as typed_texts,
+)
 from .versions import (
     WEAKNESSES as WEAKNESSES,
     Version as Version,

@@ -1,21 +1,19 @@
 """Extending the row projection, for new events and replayed ones alike."""
 
 from bisect import insort
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter, itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ledger.errors import Refused
-from ledger.projections import names
+from ledger.projections import long_histories, names
 from ledger.projections.index import EventAndVersion, Index
-from ledger.projections.spellings import Typed, meaning_of, typed_texts
+from ledger.projections.spellings import Typed, any_may_be_odd, meaning_of, typed_texts
 from ledger.projections.versions import Version, in_order, version_of
-from ledger.records import Event, Record, canonical_json, key_of, record_time, shape_of, values_in
+from ledger.records import Event, Record, canonical_json, key_of, record_time, shape_of
 from ledger.store import Database
-from ledger.tables import may_be_odd
 
 Rows = dict[str, Sequence[tuple[Any, ...]]]
-_Added = tuple[Event[Any], str, Version]
 _stored_fields = attrgetter(*Version.__struct_fields__[:-1])
 
 _VOID_WITH_DEPENDANTS = """
@@ -25,6 +23,14 @@ WITH RECURSIVE voided(position) AS (
     WHERE dependencies.position < ?2
 ) SELECT position, ?2 FROM voided
 """
+
+
+class Additions(NamedTuple):
+    """What some events add: each one's key and position, and their rows in the tables that hold no codes."""
+
+    keys: Sequence[str]
+    positions: list[int]
+    rows: Rows
 
 
 class IndexBatch:
@@ -39,14 +45,14 @@ class IndexBatch:
         self._by_id: dict[str, Version | None] = {}
         self._events: dict[int, Event[Any]] = {}
         self._coded: dict[str, str] = {}
-        self._added: list[_Added] = []
+        self._added: list[tuple[Event[Any], str, Version]] = []
 
     def load(self, keys: Iterable[str] = (), ids: Iterable[str] = ()) -> None:
         """Fetch in bulk what would otherwise be fetched one by one."""
         # Not by a difference of sets, which would take as long as the batch is large.
         if new_keys := [key for key in dict.fromkeys(keys) if key not in self._histories]:
             coded = names.coded(self._index.database, new_keys)
-            found = self._index.long_histories.read(self._index, [key for key in coded if names.UNKNOWN not in key])
+            found = long_histories.histories_by_code(self._index, [key for key in coded if names.UNKNOWN not in key])
             self._coded.update(zip(new_keys, coded, strict=True))
             self._histories |= {key: found.get(code) or [] for key, code in zip(new_keys, coded, strict=True)}
         if new_ids := {id for id in ids if id not in self._by_id}:
@@ -62,6 +68,14 @@ class IndexBatch:
         except KeyError:
             self.load(keys=[key])
             return self._histories[key]
+
+    def loaded_keys(self) -> list[str]:
+        return list(self._histories)
+
+    def lacks(self, keys: Sequence[str], ids: Sequence[str]) -> bool:
+        """Whether no version has any of these keys or ids."""
+        self.load(keys, ids)
+        return not any(map(self._histories.__getitem__, keys)) and not any(map(self.find, ids))
 
     def keys_with_voids(self) -> set[str]:
         """Those of the loaded facts that have a void version."""
@@ -126,46 +140,48 @@ class IndexBatch:
         self.store()
         void(self._index.database, target.position, event.position)
 
-    def store(self) -> None:
-        """Write the batch, and forget it: other writers may come between batches."""
-        database = self._index.database
-        if unnamed := [each for each in self._added if names.UNKNOWN in self._coded[each[1]]]:
-            insert(database, {"names": _first_uses(unnamed)})
-            keys = [key for _, key, _ in unnamed]
-            self._coded.update(zip(keys, names.coded(database, keys), strict=True))
-        insert(database, self.rows())
+    def store(self, additions: Additions | None = None) -> None:
+        """Write the batch, or what another made of some loaded keys, and forget it: other writers may come next."""
+        database, additions = self._index.database, additions or self.additions()
+        if names.UNKNOWN in "".join(map(self._coded.__getitem__, additions.keys)):
+            insert(database, {"names": names.first_uses(additions.keys, additions.positions)})
+            self._coded.update(zip(additions.keys, names.coded(database, additions.keys), strict=True))
+        insert(database, additions.rows | {"facts": self.facts(additions)})
         self._forget()
+
+    def facts(self, additions: Additions) -> list[tuple[str, int]]:
+        coded = map(self._coded.__getitem__, additions.keys)
+        return sorted(zip(coded, additions.positions, strict=True), key=itemgetter(0))
 
     def added(self) -> list[EventAndVersion]:
         return [(event, version) for event, _, version in self._added]
 
-    def name_rows(self) -> Sequence[tuple[Any, ...]]:
-        return _first_uses(self._added)
-
-    def rows(self) -> Rows:
-        """What the added events put in each table, once the values of their keys have names."""
+    def additions(self) -> Additions:
         if not self._added:
-            return {}
+            return Additions((), [], {})
         events, keys, versions = zip(*self._added, strict=True)
-        placed = [(event.record, event.position) for event in events]
-        coded, prefix = list(map(self._coded.__getitem__, keys)), self._index.id_prefix
-        # A key starts with its type and the tag of its shape.
-        shapes = dict(zip([key[: 2 * names.WIDTH] for key in reversed(coded)], reversed(placed), strict=True))
-        return {
+        positions, prefix = list(map(attrgetter("position"), events)), self._index.id_prefix
+        placed = list(zip(map(attrgetter("record"), events), positions, strict=True))
+        rows: Rows = {
             "versions": list(map(_stored_fields, versions)),
-            "facts": sorted(zip(coded, map(attrgetter("position"), events), strict=True), key=itemgetter(0)),
-            "ids": sorted((record.id, at) for record, at in placed if record.id != f"{prefix}{at}"),
+            "ids": sorted([(record.id, at) for record, at in placed if record.id != f"{prefix}{at}"]),
             "marks": [(record.type, mark, at) for record, at in placed if (mark := record.mark())],
             "dependencies": [
                 (self.require(other).position, at) for record, at in placed for other in record.depends_on
             ],
-            "shapes": [(record.type, canonical_json(shape_of(record)).decode(), at) for record, at in shapes.values()],
-            "spellings": _odd_spellings(placed) if may_be_odd("".join(values_in(keys).distinct)) else [],
+            "shapes": list(_shapes(keys, placed)),
+            "spellings": _odd_spellings(placed) if any_may_be_odd(keys) else [],
         }
+        return Additions(keys, positions, rows)
 
 
-def _first_uses(added: Sequence[_Added]) -> Sequence[tuple[Any, ...]]:
-    return names.first_uses([key for _, key, _ in added], [event.position for event, _, _ in added])
+def _shapes(keys: Iterable[str], placed: Iterable[tuple[Record, int]]) -> Iterator[tuple[str, str, int]]:
+    """At least the first of each shape. A key starts with its type and the tag of its shape."""
+    recent: tuple[str, ...] = ()
+    for key, (record, position) in zip(keys, placed, strict=True):
+        if not key.startswith(recent):
+            recent = (key[: key.index("\n", key.index("\n") + 1)], *recent[:30])
+            yield record.type, canonical_json(shape_of(record)).decode(), position
 
 
 def _odd_spellings(placed: Iterable[tuple[Record, int]]) -> list[tuple[Any, ...]]:

@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from ledger.projections import names
-from ledger.projections.long_histories import LongHistories
 from ledger.projections.versions import Version, in_order
 from ledger.records import END_OF_TIME, Event, Identity, Shape, canonical_json, decode_events, shape_tag
 from ledger.store import EventStore, json_list
@@ -65,7 +64,6 @@ class Index:
         self.database = events.database
         self.identity = identity
         self.id_prefix = f"{identity.id[:8]}-"
-        self.long_histories = LongHistories()
         # For a type's shape up to a position: the soonest `earliest` seen, and whether all were seen.
         self._soonest: dict[tuple[str, str, int, bytes | None], tuple[int, bool]] = {}
 

@@ -1,12 +1,10 @@
 """The long histories that writes have read lately. Without them, each of many vintages would read all the others."""
 
 from bisect import insort
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
+from ledger.projections.index import Index
 from ledger.projections.versions import Version, in_order
-
-if TYPE_CHECKING:
-    from ledger.projections.index import Index
 
 _SHORTEST = 8
 _MOST_VERSIONS = 500_000
@@ -24,7 +22,7 @@ class LongHistories:
         self._end = 0
         self._stamp: object = None
 
-    def read(self, index: "Index", keys: list[str]) -> dict[str, list[Version]]:
+    def read(self, index: Index, keys: list[str]) -> dict[str, list[Version]]:
         """What `Index.histories_by_code` gives."""
         if not self._facts or self._facts.keys().isdisjoint(keys) or not self._catch_up(index):
             found = index.histories_by_code(keys)
@@ -41,7 +39,7 @@ class LongHistories:
             self._forget()
         return found
 
-    def _catch_up(self, index: "Index") -> bool:
+    def _catch_up(self, index: Index) -> bool:
         """Add the versions that came since, or forget all after a rollback or a void. False if none can be kept."""
         end = index.events.head().position
         if self._facts and self._stamp == _stamp_at(index, self._end) and _are_all_versions(index, self._end, end):
@@ -55,12 +53,21 @@ class LongHistories:
         return _are_all_versions(index, end - 1, end)
 
 
-def _stamp_at(index: "Index", position: int) -> object:
+_OF_INDEX: WeakKeyDictionary[Index, LongHistories] = WeakKeyDictionary()
+
+
+def histories_by_code(index: Index, coded: list[str]) -> dict[str, list[Version]]:
+    if index not in _OF_INDEX:
+        _OF_INDEX[index] = LongHistories()
+    return _OF_INDEX[index].read(index, coded)
+
+
+def _stamp_at(index: Index, position: int) -> object:
     # The newest event's hash changes when its transaction ends.
     return index.events.hash_at(position - 1), index.at([position])
 
 
-def _are_all_versions(index: "Index", after: int, until: int) -> bool:
+def _are_all_versions(index: Index, after: int, until: int) -> bool:
     """False if one of these events is a void, or has not been indexed yet."""
     count: int = index.database.query("SELECT count(*) FROM versions WHERE position > ?", (after,))[0][0]
     return count == until - after

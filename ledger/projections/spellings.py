@@ -1,9 +1,9 @@
 """Which texts of a key can be typed in several ways, and what all of those have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from ledger.records import Record
-from ledger.tables import bare_day, plain_label, plain_text
+from ledger.records import Record, values_in
+from ledger.tables import bare_day, may_be_odd, plain_label, plain_text
 
 # Key fields that people type. Others, such as a file's name or a version, are exact.
 TYPED_NAMES = frozenset(("model", "task", "metric", "variable", "series"))
@@ -28,3 +28,8 @@ def meaning_of(typed: Typed) -> tuple[str, str, str]:
     """What every spelling of a text shares: the plainest one, the field, and where it holds."""
     field, text, task = typed
     return (plain_text(text), field, "") if task is None else (bare_day(plain_label(text)), field, plain_text(task))
+
+
+def any_may_be_odd(keys: Sequence[str]) -> bool:
+    """False if every text in these keys is sure to be its own plain spelling."""
+    return may_be_odd("".join(values_in(keys).distinct))

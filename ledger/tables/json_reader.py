@@ -113,9 +113,9 @@ def _faults_in(value: Any, path: str) -> Iterator[tuple[str, _Fault]]:
             yield from _faults_in(item, f"{path}[{index}]")
 
 
-def json_lines(lines: Iterable[str], *, non_finite: bool = False) -> Iterator[tuple[int, Any]]:
+def json_lines(lines: Iterable[str], *, non_finite: bool = False, first: int = 1) -> Iterator[tuple[int, Any]]:
     """Each line's number and value. Blank lines are passed over."""
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, first):
         if line and not line.isspace():
             try:
                 yield number, parse_json(line.lstrip("\ufeff"), non_finite=non_finite)

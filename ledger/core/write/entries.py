@@ -60,7 +60,11 @@ _LINK_FIELDS = frozenset(Links.__struct_fields__)
 
 def request_of(given: RecordLike) -> Request:
     """Everything that can be checked without the ledger."""
-    fields = fields_of(given)
+    return request_in(fields_of(given))
+
+
+def request_in(fields: Fields) -> Request:
+    """`request_of`, for fields in JSON's types that it may keep and change."""
     links = _NO_LINKS if _LINK_FIELDS.isdisjoint(fields) else take_links(fields)
     return Request(fields, links, None if links.revises else parse_record(fields))
 

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from ledger.asof import Conditions, held_values
 from ledger.errors import Refused
 from ledger.options import spelled
-from ledger.projections import Index, IndexBatch, Layout, Typed, label_column, meaning_of, typed_texts
-from ledger.records import END_OF_TIME, Record, key_of, values_in
+from ledger.projections import Index, IndexBatch, Layout, Typed, any_may_be_odd, label_column, meaning_of, typed_texts
+from ledger.records import END_OF_TIME, Record, key_of
 from ledger.store import json_list
-from ledger.tables import ISO_DAY, label_readings, may_be_odd, plain_label, plain_text
+from ledger.tables import ISO_DAY, label_readings, plain_label, plain_text
 
 _HELD = """
 SELECT plain, field, task, text, voided_by FROM spellings LEFT JOIN voids USING (position)
@@ -48,8 +48,8 @@ class Spellings:
         self, records: Sequence[Record], keys: Sequence[str], place: Callable[[int], str]
     ) -> dict[int, Record]:
         """By index, the records that must be spelled otherwise. One whose key is already stored never is."""
-        holds_odd = self._index.database.query("SELECT 1 FROM spellings LIMIT 1")
-        if not holds_odd and not may_be_odd("".join(values_in(keys).distinct)):
+        holds_odd = self.holds_odd()
+        if not holds_odd and not any_may_be_odd(keys):
             return {}
         # A series finds its own name, with `name`.
         own = {at: record for at, record in enumerate(records) if record.type != "snapshot"}
@@ -67,6 +67,10 @@ class Spellings:
             except Refused as error:
                 raise error.at(place(at)) from None
         return found
+
+    def holds_odd(self) -> bool:
+        """Whether any stored key has a text that is not in its plainest spelling."""
+        return bool(self._index.database.query("SELECT 1 FROM spellings LIMIT 1"))
 
     def all(self, records: Sequence[Record], place: Callable[[int], str]) -> list[Record]:
         """Each record as it would be stored."""

@@ -57,17 +57,18 @@ class Writer:
         self.spellings = Spellings(index, self.batch)
         self.recorded = recorded
         self.recorded_at = timestamp(recorded)
-        self._actor, self._by_token = actor, by_token
+        self.actor, self.by_token = actor, by_token
         self._rules = WriteRules(index, self.batch, recorded)
-        self._bodies: list[bytes] = []
+        # Those of the events that are not yet with the store.
+        self.bodies: list[bytes] = []
         self._stored = 0
 
     @property
-    def _next(self) -> int:
+    def next_position(self) -> int:
         # Asked afresh for each batch, because other calls in the same transaction append between them.
-        if not self._bodies:
+        if not self.bodies:
             self._stored = self.index.events.head().position
-        return self._stored + len(self._bodies) + 1
+        return self._stored + len(self.bodies) + 1
 
     def append(
         self, requests: Sequence[Request], place: Callable[[int], str], *, vintages: bool, anew: bool = False
@@ -162,7 +163,7 @@ class Writer:
         return self._add(event, entry.key, version)
 
     def _draft(self, entry: Entry) -> tuple[Event[Any], Version]:
-        record, position = entry.record, self._next
+        record, position = entry.record, self.next_position
         artifacts = record.artifacts()
         self._rules.check(entry, artifacts)
         if record.id is None:
@@ -171,7 +172,7 @@ class Writer:
             position,
             self.recorded_at,
             entry.operation,
-            self._actor,
+            self.actor,
             record,
             entry.reason,
             entry.code,
@@ -190,7 +191,7 @@ class Writer:
         return Appended(event.record.id, event.position, event.operation, event.record.type)
 
     def _stage(self, event: Event[Any]) -> None:
-        if self._by_token and event.record:
+        if self.by_token and event.record:
             check_token_may_write(event)
         body = encode_event(event)
         if event.record and holds_any_json(type(event.record)):
@@ -200,7 +201,7 @@ class Writer:
             refuse_non_finite(event.record)
         if len(body) > MAX_EVENT_BYTES:
             raise Refused(f"the record takes {len(body):,} bytes, and the limit is {MAX_EVENT_BYTES:,}")
-        self._bodies.append(body)
+        self.bodies.append(body)
 
     def void(self, version_ids: Sequence[str], reason: str, code: str | None = None) -> list[Appended]:
         if not reason.strip():
@@ -209,10 +210,10 @@ class Writer:
         for version_id in version_ids:
             version = self.batch.require(version_id)
             type_name = self.batch.event(version.position).record.type
-            position, is_new = version.voided_by or self._next, not version.voided_by
+            position, is_new = version.voided_by or self.next_position, not version.voided_by
             results.append(Appended(version_id, position, "void", type_name, is_new))
             if is_new:
-                event = Event(position, self.recorded_at, "void", self._actor, None, reason, code, revises=version_id)
+                event = Event(position, self.recorded_at, "void", self.actor, None, reason, code, revises=version_id)
                 self._stage(event)
                 self._extend()
                 self.batch.void(event)
@@ -224,8 +225,8 @@ class Writer:
         self.batch.store()
 
     def _extend(self) -> None:
-        self.index.events.extend(self._bodies)
-        self._bodies = []
+        self.index.events.extend(self.bodies)
+        self.bodies = []
 
 
 def _ids_in(request: Request) -> tuple[str, ...]:
