@@ -10,7 +10,7 @@ from .lookup import (
     with_held_spellings as with_held_spellings,
 )
 from .nearest import nearest_notes as nearest_notes
-from .ordered import flattened as flattened, meeting as meeting
+from .ordered import meeting as meeting
 from .timeline import (
     ADMITTED as ADMITTED,
     IS_LAST as IS_LAST,
@@ -18,6 +18,7 @@ from .timeline import (
     WEAK as WEAK,
     Timeline as Timeline,
     last_of_each_fact as last_of_each_fact,
+    narrowed as narrowed,
 )
 from .validity import (
     LOW_BITS as LOW_BITS,

@@ -18,6 +18,11 @@ def columns_coded_by(name: str) -> list[str]:
 
 def codes_of(frame: pl.DataFrame) -> pl.Series:
     """Each row's code is the index of the first row that equals it."""
+    # Comparing whole rows of text would copy all of it.
+    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+    frame = frame.with_columns(
+        pl.col(name).cast(pl.Categorical(pl.Categories.random())).to_physical() for name in texts
+    )
     return frame.with_row_index(_PREFIX).select(pl.col(_PREFIX).first().over(frame.columns)).to_series()
 
 

@@ -1,8 +1,10 @@
 """Some facts' versions as columns, each fact's together and in order. A column is loaded when first asked for."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from itertools import chain, pairwise
+from typing import Any
 
 import polars as pl
 
@@ -11,10 +13,10 @@ from ledger.asof.comparisons import Comparisons, numbers_among
 from ledger.asof.where import Conditions
 from ledger.projections import Part
 
-if TYPE_CHECKING:
-    from ledger.stats import Floats
-
-_ORDER = ("_fact", "_issued", "_available", "position")
+_ORDER = ("_fact", "_issued", "_available")
+# Of more versions than this, a second copy would decide how much memory a command takes.
+_MANY = 250_000
+_PARTS_AT_ONCE = 4
 
 
 class Ordered:
@@ -24,69 +26,75 @@ class Ordered:
         self, parts: list[Part], schema: dict[str, Any], position: int, voided: list[int], on_key: Conditions
     ) -> None:
         self.source, self._schema = (position, parts), schema
-        if not on_key:
-            Part.decode(parts, ["position"])
-        known = (pl.col("position") <= position) & ~pl.col("position").is_in(voided)
-        tests = [*zip(on_key, meeting(on_key, pl.Schema(self._dtypes(on_key))), strict=True), ("position", known)]
-        # A part with no such fact, such as one from another season, is never decoded further.
-        kept = [(part, keep) for part in parts if (keep := self._passing(part, tests)) is not None]
-        self._parts = [part for part, _ in kept]
-        self._keep = pl.concat([pl.Series(dtype=pl.Boolean), *(keep for _, keep in kept)], rechunk=True)
-        self._columns: dict[str, pl.Series] = {}
+        # Which of each part's rows count, or None for all. A part with none, as from another season, is left out.
+        self._rows: dict[Part, pl.Series | None] = dict.fromkeys(parts)
+        for name, test in zip(on_key, meeting(on_key, pl.Schema(self._dtypes(on_key))), strict=True):
+            self._narrow(list(self._rows), name, test)
+        voided.sort()
+        in_doubt = [
+            part
+            for part in self._rows
+            if part.span[-1] > position or bisect_left(voided, part.span.start) < bisect_left(voided, part.span.stop)
+        ]
+        self._narrow(in_doubt, "position", (pl.col("position") <= position) & ~pl.col("position").is_in(voided))
+        self._kept: dict[str, pl.Series] = {}
+        self._asked: set[str] = set()
 
-    def _passing(self, part: Part, tests: list[tuple[str, pl.Expr]]) -> pl.Series | None:
-        """Which rows pass every test, or None. The test that rules a part out goes first for the next."""
-        keep = None
-        for at, (name, test) in enumerate(tests):
-            passes = part.columns(self._dtypes([name])).select(test).to_series()
-            keep = passes if keep is None else keep & passes
-            if not keep.any():
-                tests.insert(0, tests.pop(at))
-                return None
-        return keep
-
-    @cached_property
-    def _order(self) -> pl.Series | None:
-        """None where no fact has a second version, and the order of arrival is already right."""
-        rows = self.as_arrived(_ORDER).rechunk()
-        return None if (rows["_fact"].diff() > 0).all() else rows.select(pl.arg_sort_by(_ORDER)).to_series()
-
-    def _in_order(self, arrived: pl.DataFrame) -> pl.DataFrame:
-        return arrived.rechunk() if self._order is None else arrived.rechunk()[self._order]
-
-    def as_arrived(self, names: Iterable[str]) -> pl.DataFrame:
-        return self._stacked(names).filter(self._keep)
+    def _narrow(self, parts: list[Part], name: str, test: pl.Expr) -> None:
+        frames, start = Part.read(parts, self._dtypes([name])), 0
+        passing = pl.concat(frames).select(test).to_series() if frames else pl.Series()
+        for part, frame in zip(parts, frames, strict=True):
+            passes, before = passing.slice(start, frame.height), self._rows[part]
+            passes, start = passes if before is None else passes & before, start + frame.height
+            if not passes.any():
+                del self._rows[part]
+            elif not passes.all():
+                self._rows[part] = passes
 
     def _dtypes(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: self._schema.get(name, pl.String) for name in names}
 
-    def _stacked(self, names: Iterable[str]) -> pl.DataFrame:
+    def as_arrived(self, names: Iterable[str]) -> pl.DataFrame:
         schema = self._dtypes(names)
-        Part.decode(self._parts, schema)
-        return pl.concat([pl.DataFrame(schema=schema), *(part.columns(schema) for part in self._parts)])
+        frames = zip(Part.read(list(self._rows), schema), self._rows.values(), strict=True)
+        counted = (frame if rows is None else frame.filter(rows) for frame, rows in frames)
+        return pl.concat([pl.DataFrame(schema=schema), *counted])
 
     @cached_property
-    def vectors(self) -> tuple["Floats", pl.DataFrame]:
-        numbers, places = flattened(self._stacked(["_values"]).to_series())
-        return numbers, self._in_order(places.filter(self._keep))
+    def _order(self) -> pl.Series:
+        """Versions mostly arrive in their order, and sorting by one column is far cheaper than by four."""
+        rows = self.as_arrived(_ORDER).with_row_index().sort("_fact", maintain_order=True)
+        issued, available = pl.col("_issued").diff(), pl.col("_available").diff()
+        steps_back = (pl.col("_fact").diff() == 0) & ((issued < 0) | ((issued == 0) & (available < 0)))
+        mixed = rows.select(pl.col("_fact").is_in(pl.col("_fact").filter(steps_back).implode())).to_series()
+        return rows["index"].scatter(mixed.arg_true(), rows.filter(mixed).sort(*_ORDER, "index")["index"])
 
-    def columns(self, names: Iterable[str]) -> pl.DataFrame:
-        names = list(dict.fromkeys(names))
-        if "_start" in names:
-            self._columns |= self.vectors[1].to_dict()
-        for name in names:
-            if (sources := columns_coded_by(name)) and name not in self._columns:
-                self._columns[name] = codes_of(self.columns(sources)).alias(name)
-        if missing := [name for name in names if name not in self._columns]:
-            self._columns |= self._in_order(self.as_arrived(missing)).to_dict()
-        return pl.DataFrame([self._columns[name] for name in names])
+    def in_order(self, names: Iterable[str]) -> pl.DataFrame:
+        """Of many versions, a column is loaded by itself, and kept only once it is asked for again."""
+        names, are_many = list(dict.fromkeys(names)), len(self._order) > _MANY
+        codes = {name: columns_coded_by(name) for name in names if name not in self._kept and columns_coded_by(name)}
+        found = self._kept.copy()
+        missing = [name for name in dict.fromkeys(chain(names, *codes.values())) if name not in {*found, *codes}]
+        for together in [[name] for name in missing] if are_many else filter(None, [missing]):
+            found |= self.as_arrived(together).rechunk()[self._order].to_dict()
+        for name, sources in codes.items():
+            found[name] = codes_of(pl.DataFrame([found[source] for source in sources])).alias(name)
+        self._kept |= {name: column for name, column in found.items() if name in self._asked or not are_many}
+        self._asked.update(found)
+        return pl.DataFrame([found[name] for name in names])
 
 
-def flattened(lists: pl.Series) -> tuple["Floats", pl.DataFrame]:
-    """Lists of numbers as one array, and each list's `_start` and `_length` in it, which are far cheaper to move."""
-    lengths = lists.list.len().fill_null(0).cast(pl.Int64)
-    numbers = lists.explode(empty_as_null=False, keep_nulls=False).to_numpy()
-    return numbers, pl.DataFrame({"_start": lengths.cum_sum() - lengths, "_length": lengths})
+def at_positions(parts: list[Part], positions: pl.Series, name: str, dtype: Any) -> pl.Series:
+    """One column of the versions at these positions, which ascend. Few parts are held decoded at a time."""
+    starts = positions.search_sorted(pl.Series([part.span.start for part in parts], dtype=pl.Int64))
+    ends = pairwise([*starts, len(positions)])
+    holders = {part: positions[start:stop] for part, (start, stop) in zip(parts, ends, strict=True) if start < stop}
+    found = [pl.Series(name, dtype=dtype)]
+    for at in range(0, len(holders), _PARTS_AT_ONCE):
+        some = list(holders)[at : at + _PARTS_AT_ONCE]
+        for part, frame in zip(some, Part.read(some, {"position": pl.Int64, name: dtype}, keep=False), strict=True):
+            found.append(frame[name].gather(frame["position"].search_sorted(holders[part])))
+    return pl.concat(found)
 
 
 def meeting(conditions: Conditions, schema: pl.Schema) -> list[pl.Expr]:

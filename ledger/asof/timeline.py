@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import polars as pl
 
 from ledger.asof.admission import Horizon, weak_clock_note
 from ledger.asof.lookup import with_held_spellings
-from ledger.asof.ordered import Ordered, meeting
+from ledger.asof.ordered import Ordered, at_positions, meeting
 from ledger.asof.where import Conditions, check_fields
 from ledger.projections import GATES, Layout, Part, Segments, Version, fixed_schema, frame_of_versions
 from ledger.records import END_OF_TIME, Event, Record
-
-if TYPE_CHECKING:
-    from ledger.stats import Floats
 
 ADMITTED = "_admitted"  # When the view admits a version, in microseconds.
 WEAK = "_weak"  # Whether it has a clock that the view does not trust.
@@ -31,12 +27,18 @@ def last_of_each_fact(eligible: pl.Expr, /) -> pl.Expr:
     return eligible & pl.col("_fact").ne_missing(next_eligible)
 
 
+def narrowed(frame: pl.DataFrame, rows: pl.Series) -> pl.DataFrame:
+    """The rows that a mask or indices choose. The frame is used up column by column, so it is never held twice."""
+    take = pl.Series.filter if rows.dtype == pl.Boolean else pl.Series.gather
+    return pl.DataFrame([take(frame.drop_in_place(name), rows) for name in frame.columns])
+
+
 class Timeline:
     """One type's versions in one view, as dataframes.
 
     Beside a flat row's columns, they can have ADMITTED, WEAK, and those that the segments store: `_fact` (one integer
     for each key), `_withdraws`, `_available`, `_issued` and `_earliest` (as in a `Version`), `_case` and the like (a
-    whole key field as JSON), `_ids` and `_values` (the record's vector), and `_start` and `_length` (see `numbers`).
+    whole key field as JSON), and `_ids` and `_values` (the record's vector).
     """
 
     def __init__(self, segments: Segments, layout: Layout, horizon: Horizon) -> None:
@@ -76,9 +78,10 @@ class Timeline:
             kept.pop(oldest, None)
         return ordered
 
-    def numbers(self, where: Conditions | None = None) -> "Floats":
-        """The array that `_start` and `_length` point into, for frames with the same conditions on the key."""
-        return self._ordered(where or {}).vectors[0]
+    def vectors(self, positions: pl.Series) -> pl.Series:
+        """The `_values` at these ascending positions. They are most of a forecast, so ask for few at once."""
+        parts = self._segments.parts(self.layout.type, self._horizon.position)
+        return at_positions(parts, positions, "_values", self._schema["_values"])
 
     def current(self, columns: Sequence[str] | None = None, where: Conditions | None = None) -> pl.DataFrame:
         """The current version of each fact that is not withdrawn, facts in order of arrival."""
@@ -129,15 +132,16 @@ class Timeline:
         computed = {ADMITTED: self._admission, WEAK: pl.any_horizontal(pl.col("_fact").is_null(), *gates)}
         clocks = ["_fact", *chosen.meta.root_names(), *self._admission.meta.root_names()]
         others = {name: wanted for name, wanted in where.items() if name not in self.layout.on_key(where)}
-        load = self._ordered(where).columns if in_order else self._ordered(where).as_arrived
+        load = self._ordered(where).in_order if in_order else self._ordered(where).as_arrived
         frame = load([*clocks, *others, *(name for name in columns if name not in computed)])
         keep = frame.select(pl.all_horizontal(chosen, *meeting(others, frame.schema))).to_series()
-        return frame.select(computed[name].alias(name) if name in computed else name for name in columns).filter(keep)
+        frame = frame.select(computed[name].alias(name) if name in computed else name for name in columns)
+        return frame if keep.all() else narrowed(frame, keep)
 
     def frame_of(self, found: Sequence[tuple[Event[Record], Version]]) -> pl.DataFrame:
         """The public frame of versions that were found row by row."""
         part = Part(frame_of_versions(self.layout.record_class, found))
-        return self.public(part.columns({name: self._schema.get(name, pl.String) for name in self.columns}))
+        return self.public(Part.read([part], {name: self._schema.get(name, pl.String) for name in self.columns})[0])
 
     @staticmethod
     def public(frame: pl.DataFrame) -> pl.DataFrame:

@@ -4,7 +4,7 @@ Events never change, so neither does a segment. The newest events, too few for o
 """
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -24,33 +24,42 @@ _USUALLY_AVAILABLE = ("_issued", "_earliest")
 
 
 class Part:
-    """One type's versions in one run of events. A column is decoded when first asked for."""
+    """One type's versions in one run of events, whose positions are in `span`.
 
-    def __init__(self, content: bytes | pl.DataFrame) -> None:
+    A column is decoded when it is asked for, and kept from the second time: one large query would fill the memory.
+    """
+
+    def __init__(self, content: bytes | pl.DataFrame, span: range = range(0)) -> None:
+        self.span = span
         self._parquet = content if isinstance(content, bytes) else b""
         frame = content if isinstance(content, pl.DataFrame) else None
         self.names = set(pl.read_parquet_schema(self._parquet) if frame is None else frame.columns)
-        self._decoded = {} if frame is None else frame.to_dict()
+        self._kept = {} if frame is None else frame.to_dict()
+        self._asked: set[str] = set()
 
     def _stored_as(self, name: str) -> str:
         return "_available" if name in _USUALLY_AVAILABLE and name not in self.names else name
 
     def _needed(self, names: Iterable[str]) -> list[str]:
-        return [name for name in dict.fromkeys(map(self._stored_as, names)) if name in self.names] or ["position"]
+        return [name for name in dict.fromkeys(map(self._stored_as, names)) if name in self.names] or ["_fact"]
 
     @staticmethod
-    def decode(parts: Iterable["Part"], names: Iterable[str]) -> None:
-        """Decode these columns of many parts at once, on all cores."""
-        wanted = {part: [name for name in part._needed(names) if name not in part._decoded] for part in parts}
+    def read(parts: Sequence["Part"], schema: dict[str, Any], *, keep: bool = True) -> list[pl.DataFrame]:
+        """These columns of each part, decoded on all cores."""
+        kept = {part: part._kept.copy() for part in parts}
+        wanted = {part: [name for name in part._needed(schema) if name not in kept[part]] for part in parts}
         queries = {part: pl.scan_parquet(part._parquet).select(new) for part, new in wanted.items() if new}
         for part, frame in zip(queries, pl.collect_all(queries.values()) if queries else (), strict=True):
-            part._decoded |= frame.to_dict()
+            kept[part] |= frame.to_dict()
+            if keep:
+                part._kept |= {name: kept[part][name] for name in part._asked.intersection(wanted[part])}
+                part._asked.update(wanted[part])
+        return [part._completed(kept[part], schema) for part in parts]
 
-    def columns(self, schema: dict[str, Any]) -> pl.DataFrame:
-        self.decode([self], schema)
-        height = len(self._decoded[self._needed(schema)[0]])
+    def _completed(self, decoded: dict[str, pl.Series], schema: dict[str, Any]) -> pl.DataFrame:
+        height = len(decoded[self._needed(schema)[0]])
         columns = [
-            self._decoded[stored].alias(name)
+            decoded[stored].alias(name)
             if (stored := self._stored_as(name)) in self.names
             else pl.Series(name, dtype=dtype).extend_constant(None, height)
             for name, dtype in schema.items()
@@ -101,13 +110,14 @@ class Segments:
             for name in names:
                 if name not in self._stored:
                     sql = "SELECT data FROM segments WHERE type = ? AND first = ?"
-                    self._stored[name] = self._opened(self._database.query(sql, name[:2])[0][0])
+                    self._stored[name] = self._opened(self._database.query(sql, name[:2])[0][0], *name[1:])
+                    self._database.query("PRAGMA shrink_memory")  # SQLite's cache would hold it a second time.
         tail = self._unsealed(sealed, position) if position > sealed else []
         return [self._stored[name] for name in names] + [parts[type_name] for parts in tail if type_name in parts]
 
-    def _opened(self, parquet: bytes) -> Part:
+    def _opened(self, parquet: bytes, first: int, last: int) -> Part:
         try:
-            return Part(parquet)
+            return Part(parquet, range(first, last + 1))
         except pl.exceptions.PolarsError:
             raise Unavailable(f"{self._database.path}: a projection is damaged. `ledger rebuild` restores it") from None
 
@@ -122,7 +132,7 @@ class Segments:
             if runs and runs[-1].end.position - runs[-1].first < catch_up.FEWEST_IN_SEGMENT:
                 runs.pop()  # Many small parts would slow every query.
             for first, last, frames in self._runs(runs[-1].end.position if runs else after, until):
-                parts = {name: Part(frame) for name, frame in frames.items()}
+                parts = {name: Part(frame, range(first, last + 1)) for name, frame in frames.items()}
                 runs.append(_Run(first, Head(last, hash_at(last) or b""), parts))
             self._tail[:] = runs
         return [run.parts for run in runs]

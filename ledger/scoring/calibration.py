@@ -54,7 +54,7 @@ def calibration(view: View, options: CalibrationOptions) -> Answer[Calibration]:
     found = scored(view, options)
     described, rows = found.described(Calibration.__struct_fields__), []
     shown = found.entries.filter(SHOWN)
-    asked_for, sums = set(shown[ENTRY]), _sums(found, np.arange(options.bins + 1) / options.bins)
+    asked_for, sums = set(shown[ENTRY]), _sums(view, found, np.arange(options.bins + 1) / options.bins)
     for entry, level in sorted(key for key in sums if key[0] in asked_for):
         n, hits, with_interval, covered = sums[entry, level].tolist()
         is_pit = described[entry]["output_type"] in SAMPLES
@@ -79,16 +79,16 @@ def calibration(view: View, options: CalibrationOptions) -> Answer[Calibration]:
     return Answer(rows, view.receipt, notes, columns)
 
 
-def _sums(found: Scored, edges: Floats) -> dict[tuple[int, float], Floats]:
+def _sums(view: View, found: Scored, edges: Floats) -> dict[tuple[int, float], Floats]:
     """For each entry and level: how many forecasts give it and hit it, and the same for its interval."""
     sums: dict[tuple[int, float], Floats] = {}
     entry_of = found.frame[ENTRY].to_numpy()
-    for batch in batches(found.frame, {}):
+    for batch in batches(found.frame, {}, view.timeline("prediction")):
         if batch.output_type in (*QUANTILES, *SAMPLES):
             entries, entry, n = np.unique(
                 entry_of[batch.rows["_row"].to_numpy()], return_inverse=True, return_counts=True
             )
-            for level, hits, covered in _hits(batch, found.numbers, edges):
+            for level, hits, covered in _hits(batch, edges):
                 interval = (0 * n, 0 * n) if covered is None else (n, np.bincount(entry, covered))
                 for key, counts in zip(
                     entries.tolist(), np.stack([n, np.bincount(entry, hits), *interval], axis=1), strict=True
@@ -97,9 +97,9 @@ def _sums(found: Scored, edges: Floats) -> dict[tuple[int, float], Floats]:
     return sums
 
 
-def _hits(batch: Batch, numbers: Floats, edges: Floats) -> Iterator[tuple[float, Floats, Floats | None]]:
+def _hits(batch: Batch, edges: Floats) -> Iterator[tuple[float, Floats, Floats | None]]:
     """Each level, with what each prediction adds to its share and to the coverage of its interval."""
-    predicted, observed = batch.predicted(numbers), batch.rows[OBSERVED].to_numpy()
+    predicted, observed = batch.predicted(), batch.rows[OBSERVED].to_numpy()
     if batch.output_type in SAMPLES:
         so_far = rules.pit_at_or_below(*rules.sample_pit(predicted, observed), edges[1:])
         for level, share in zip(edges[1:].tolist(), np.diff(so_far, prepend=0).T, strict=True):

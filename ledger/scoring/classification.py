@@ -85,7 +85,7 @@ class Responses:
         self._view, self._tasks = view, label_tasks(view)
         wanted = [name for name in self._tasks if name in where.get("task", self._tasks)]
         self._fields = [name for name in by if name not in ("model", "task", "unit", "output_type")]
-        predictions, self.notes = pair(view, grading, where | {"task": wanted}, self._fields)
+        predictions, self.notes = pair(view, grading, where | {"task": wanted}, [*self._fields, OUTCOME_STATE])
         predictions = predictions.filter(output_type="label")
         references = self._references(grading, where, wanted)
         if predictions.select("model", "task", "provider").unique().select("model", "task").is_duplicated().any():

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ledger.asof import flattened
+from ledger.asof import Timeline
 from ledger.records import Task, thresholds_in_order
 from ledger.scoring.pairs import STATUS
 from ledger.scoring.scales import Scale
@@ -28,6 +28,7 @@ USUAL_COVERAGE = {"coverage_50": 50.0, "coverage_95": 95.0}
 SET_APART = ("missing_levels", "untransformable")
 # Small enough for the working arrays to stay in the processor's cache.
 _ROWS_AT_ONCE = 4_096
+_VECTORS_AT_ONCE = 100_000
 
 
 class Rules(NamedTuple):
@@ -46,11 +47,13 @@ class Batch(NamedTuple):
     ids: list[str]
     task: Task | None
     rows: pl.DataFrame
+    # The array that each row's `_start` and `_length` point into.
+    numbers: Floats
 
-    def predicted(self, numbers: Floats) -> Floats:
+    def predicted(self) -> Floats:
         if self.output_type in POINTS:
             return self.rows["value"].to_numpy()[:, None]
-        matrix: Floats = sliding_window_view(numbers, self.rows["_length"][0])[self.rows["_start"].to_numpy()]
+        matrix: Floats = sliding_window_view(self.numbers, self.rows["_length"][0])[self.rows["_start"].to_numpy()]
         return matrix
 
     @property
@@ -66,26 +69,23 @@ class Batch(NamedTuple):
         return np.isin(self.levels, wanted) if np.isin(wanted, self.levels).all() else None
 
 
-def with_metrics(paired: pl.DataFrame, numbers: Floats | None = None, how: Rules = Rules()) -> pl.DataFrame:  # noqa: B008
+def with_metrics(paired: pl.DataFrame, timeline: Timeline | None = None, how: Rules = Rules()) -> pl.DataFrame:  # noqa: B008
     """`paired` with a column `_wis` and so on for each metric. A pair that no metric fits becomes `unscorable`.
 
-    A prediction's vector is its `_values`, or else the part of `numbers` that its `_start` and `_length` give.
+    A prediction's vector is its `_values`, or else what the `timeline` has at its position.
     """
-    if numbers is None:
-        numbers, places = flattened(paired["_values"])
-        paired = paired.with_columns(places)
     columns: Scores = {}
     fits = np.zeros(paired.height, dtype=bool)
     apart = {reason: np.zeros(paired.height, dtype=bool) for reason in SET_APART}
-    for batch in batches(paired, how.tasks):
+    for batch in batches(paired, how.tasks, timeline):
         at = batch.rows["_row"].to_numpy()
         if batch.output_type not in ON_A_SCALE:
-            scores = _scores_of_chances(batch, numbers)
+            scores = _scores_of_chances(batch)
         elif batch.required is None:
             apart["missing_levels"][at] = True
             continue
         else:
-            scores, apart["untransformable"][at] = _scores_on_a_scale(batch, numbers, how)
+            scores, apart["untransformable"][at] = _scores_on_a_scale(batch, how)
         for name, values in scores.items():
             if name not in columns:
                 columns[name] = np.full(paired.height, np.nan)
@@ -106,32 +106,48 @@ def with_metrics(paired: pl.DataFrame, numbers: Floats | None = None, how: Rules
 def unscorable_unless(paired: pl.DataFrame, has_score: pl.Expr) -> pl.DataFrame:
     """`paired`, where those that are `scored` but have no score are `unscorable`."""
     unfit = (pl.col(STATUS) == "scored") & ~has_score
+    if not paired.select(unfit.any()).item():
+        return paired
     return paired.with_columns(pl.when(unfit).then(pl.lit("unscorable")).otherwise(STATUS).alias(STATUS))
 
 
-def batches(paired: pl.DataFrame, tasks: Mapping[str, Task]) -> Iterator[Batch]:
-    """The pairs that are `scored`. Samples need only the same length to share a batch."""
-    ids = pl.when(~pl.col("output_type").is_in(SAMPLES)).then("_ids")
-    payload = ("value", "label", "_start", "_length", OBSERVED, OBSERVED_LABEL, *(["task"] if tasks else ()))
-    scored = paired.select("output_type", STATUS, ids, *payload).with_row_index("_row")
-    scored = scored.filter(pl.col(STATUS) == "scored")
+def batches(paired: pl.DataFrame, tasks: Mapping[str, Task], timeline: Timeline | None) -> Iterator[Batch]:
+    """The pairs that are `scored`. Their vectors are loaded a few at a time, in the order that they are stored in."""
+    rows = (paired[STATUS] == "scored").arg_true()
+    if timeline:
+        rows = rows.gather(paired["position"].gather(rows).arg_sort())
+    payload = ("output_type", "_ids", "value", "label", OBSERVED, OBSERVED_LABEL, *(["task"] if tasks else ()))
+    for start in range(0, len(rows), _VECTORS_AT_ONCE):
+        at = rows.slice(start, _VECTORS_AT_ONCE)
+        vectors = timeline.vectors(paired["position"].gather(at)) if timeline else paired["_values"].gather(at)
+        lengths = vectors.list.len().fill_null(0).cast(pl.Int64)
+        numbers = vectors.explode(empty_as_null=False, keep_nulls=False).to_numpy()
+        scored = paired.select(payload)[at].with_columns(_row=at, _start=lengths.cum_sum() - lengths, _length=lengths)
+        yield from _alike(scored.sort("_row"), tasks, numbers)
+
+
+def _alike(scored: pl.DataFrame, tasks: Mapping[str, Task], numbers: Floats) -> Iterator[Batch]:
+    """Samples need only the same length to share a batch."""
+    scored = scored.with_columns(pl.when(~pl.col("output_type").is_in(SAMPLES)).then("_ids"))
     # Neighbours are mostly alike, and comparing them is cheaper than hashing each one's ids.
     runs = scored.with_columns(_run=pl.struct("output_type", "_length", "_ids").rle_id())
     shapes = runs.unique("_run", maintain_order=True).select("output_type", "_length", "_ids")
     kinds: dict[tuple[str, int, str | None], int] = {}
     kind_of_run = pl.Series([kinds.setdefault(shape, len(kinds)) for shape in shapes.iter_rows()], dtype=pl.Int64)
-    by_kind = runs.select("_row", *payload, _kind=kind_of_run.gather(runs["_run"])).partition_by("_kind")
+    by_kind = (
+        scored.drop("output_type", "_ids").with_columns(_kind=kind_of_run.gather(runs["_run"])).partition_by("_kind")
+    )
     for (output_type, _, text), rows in zip(kinds, by_kind, strict=True):
         is_mixed = tasks and (rows["task"] != rows["task"][0]).any()
         for of_task in rows.partition_by("task") if is_mixed else [rows]:
             task = tasks.get(of_task["task"][0]) if tasks else None
             for part in of_task.iter_slices(_ROWS_AT_ONCE):
-                yield Batch(output_type, msgspec.json.decode(text) if text else [], task, part)
+                yield Batch(output_type, msgspec.json.decode(text) if text else [], task, part, numbers)
 
 
-def _scores_on_a_scale(batch: Batch, numbers: Floats, how: Rules) -> tuple[Scores, NDArray[np.bool_]]:
+def _scores_on_a_scale(batch: Batch, how: Rules) -> tuple[Scores, NDArray[np.bool_]]:
     """The scores, and which predictions have none because the scale has no place for them or for their outcome."""
-    given, outcome = batch.predicted(numbers), batch.rows[OBSERVED].to_numpy()
+    given, outcome = batch.predicted(), batch.rows[OBSERVED].to_numpy()
     required = batch.required
     counted = given if required is None or required.all() else given[:, required]
     predicted, observed, outside = counted, outcome, np.zeros(len(outcome), dtype=bool)
@@ -156,7 +172,7 @@ def _scores_on_a_scale(batch: Batch, numbers: Floats, how: Rules) -> tuple[Score
     return _only_where(~np.isnan(outcome) & ~outside, scores), outside
 
 
-def _scores_of_chances(batch: Batch, numbers: Floats) -> Scores:
+def _scores_of_chances(batch: Batch) -> Scores:
     rows = batch.rows
     match batch.output_type:
         case "probability":
@@ -164,8 +180,8 @@ def _scores_of_chances(batch: Batch, numbers: Floats) -> Scores:
         case "label":
             return {"accuracy": (rows["label"] == rows[OBSERVED_LABEL]).cast(pl.Float64).to_numpy()}
         case "cdf":
-            return _cdf_scores(batch.ids, batch.predicted(numbers), rows)
-    probabilities, category = batch.predicted(numbers), _category(batch.ids, rows)
+            return _cdf_scores(batch.ids, batch.predicted(), rows)
+    probabilities, category = batch.predicted(), _category(batch.ids, rows)
     known = (category >= 0) | rows[OBSERVED_LABEL].is_not_null().to_numpy()
     scores = _only_where(known, rules.categorical_scores(probabilities, category))
     if batch.task and batch.task.categories:

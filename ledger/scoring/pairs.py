@@ -6,17 +6,19 @@ from typing import get_args
 
 import polars as pl
 
-from ledger.asof import ADMITTED, Conditions, check_fields, columns_coded_by, distinct, joined, meeting
+from ledger.asof import ADMITTED, Conditions, check_fields, columns_coded_by, distinct, joined, meeting, narrowed
 from ledger.core import View
 from ledger.errors import BadUsage, listing
 from ledger.options import spelled
 from ledger.records import OutputType, Task, Time, is_time
+from ledger.scoring.cutoffs import REVEALED
 from ledger.scoring.leakage import leakage_of
 from ledger.scoring.options import Eligible, Grading
 from ledger.scoring.rounds import DUE, PROSPECTIVE, ROUND_COLUMNS, check_deadlines, tasks_of, with_unknown_deadlines
 from ledger.scoring.timeliness import (
     BOUND,
     CASE_CODE,
+    CLOCKS,
     HINDSIGHT,
     IS_UNTYPED,
     MISSED_DEADLINE,
@@ -26,7 +28,7 @@ from ledger.scoring.timeliness import (
     versions_to_score,
     with_cutoffs,
 )
-from ledger.scoring.truth import CASE, OUTCOME_STATE, QUESTION, chosen_outcomes, preferred_providers
+from ledger.scoring.truth import CASE, OUTCOME_ID, OUTCOME_STATE, QUESTION, chosen_outcomes, preferred_providers
 
 STATUS = "_status"  # What became of a prediction: `scored`, `late`, or one of NOT_SCORED.
 NOT_SCORED = ("pending", "outcome_missing", "outcome_withdrawn", "abstained", "failed", "hindsight", "unscorable")
@@ -35,7 +37,10 @@ PREDICTION = ("model", "provider", *QUESTION, "state", "value", "label", "_ids")
 # Those that missed their deadline and not their cutoff: scored, or with `eligible="deadline"`, left out for that.
 IS_LATE = (pl.col(STATUS) == "late") | ((pl.col(STATUS) == "scored") & MISSED_DEADLINE)
 
-_ALSO_READ = ("id", ADMITTED, "_start", "_length")
+# What it takes to grade a pair again, or to say why it has its STATUS. On a large hub they are worth leaving out.
+GROUNDS = ("_fact", "_dims", "state", OUTCOME_ID, OUTCOME_STATE)
+
+_ROW = "_row"
 
 
 def pair(
@@ -43,25 +48,28 @@ def pair(
 ) -> tuple[pl.DataFrame, list[str]]:
     """A row for each prediction, with its `columns`, its STATUS and what `timeliness` and `truth` add; and notes.
 
-    With `among`, only the versions at those positions take part.
+    It has the GROUNDS only if they are among the `columns`. With `among`, only the versions at those positions take part.
     """
     timeline = view.timeline("prediction")
+    unwanted = {*GROUNDS} - {*columns, *where}
+    columns = [name for name in columns if name not in GROUNDS]
     if timeline.layout.shapes:
-        fields = [name for name in columns if name not in ROUND_COLUMNS and not columns_coded_by(name)]
+        fields = [name for name in columns if name not in (*CASE, *ROUND_COLUMNS) and not columns_coded_by(name)]
         check_fields([*where, *fields], timeline.layout.columns, "prediction")
     on_key = loaded_for(timeline.layout.on_key(where))
     # Plain outcomes answer all the predictions of a case alike, which is far fewer to look up.
     is_plain = "oracle" not in view.types()
     code, key = (CASE_CODE, CASE) if is_plain else (QUESTION_CODE, QUESTION)
     tasks = tasks_of(view)
-    versions = timeline.history([*PREDICTION, *timing_columns(tasks), *_ALSO_READ, code, *where, *columns], on_key)
+    versions = timeline.history([*PREDICTION, *timing_columns(tasks), ADMITTED, code, *where, *columns], on_key)
     if among is not None:
         versions = versions.filter(pl.col("position").is_in(among.implode()))
     if grading.eligible == "deadline":
         check_deadlines(tasks, versions["task"])
     graded = graded_view(view, grading.outcomes_as_of) if grading.looks_ahead else view
     preferred_providers(knowing := max(view, graded, key=lambda one: one.horizon.as_of), grading.outcome_provider)
-    predictions = _versions_that_count(view, with_cutoffs(view, tasks, versions, knowing), grading)
+    versions = with_cutoffs(view, tasks, versions, knowing)
+    predictions = _versions_that_count(view, versions, grading)
     remaining = {name: wanted for name, wanted in where.items() if name == "output_type" or name not in on_key}
     predictions = _typed(view, predictions).filter(True, *meeting(remaining, predictions.schema))
 
@@ -71,7 +79,9 @@ def pair(
         known_then = choose(view).filter(pl.col(OUTCOME_STATE) == "present")
         predictions = predictions.join(known_then, key, "semi", maintain_order="left")
     outcomes = choose(graded, first=grading.outcomes_as_of == "first")
-    paired = with_status(joined(predictions, code, outcomes, key))
+    predictions = joined(predictions, code, outcomes.drop(unwanted & {OUTCOME_ID}), key)
+    predictions = predictions.drop(unwanted & {"_fact", "_dims"})
+    paired = with_status(predictions).drop(unwanted, strict=False)
 
     notes = [f"Predictions: {note}" for note in timeline.notes(on_key)]
     notes += [f"Outcomes: {note}" for note in graded.timeline("outcome").notes()]
@@ -81,6 +91,16 @@ def pair(
 
 
 def _versions_that_count(view: View, versions: pl.DataFrame, grading: Grading) -> pl.DataFrame:
+    """It uses `versions` up. The choice is made on their clocks alone, which are cheap to copy."""
+    clocks = (*CLOCKS, ADMITTED, REVEALED, BOUND, DUE)
+    chosen = _chosen(view, versions.select(clocks).with_row_index(_ROW), grading)
+    chosen = chosen.select(_ROW, HINDSIGHT, OVERDUE, "_is_current")
+    for spent in ("_withdraws", "_available", ADMITTED, REVEALED):
+        versions.drop_in_place(spent)
+    return narrowed(versions, chosen[_ROW]).with_columns(chosen.drop(_ROW))
+
+
+def _chosen(view: View, versions: pl.DataFrame, grading: Grading) -> pl.DataFrame:
     """`versions_to_score` without leakage. A prediction that then has no version left is hindsight."""
     chosen = versions_to_score(versions, grading.include_hindsight, grading.eligible)
     if grading.include_hindsight or (leakage := leakage_of(view)).positions.is_empty():

@@ -18,6 +18,7 @@ from ledger.scoring.calibration import Calibration, calibration
 from ledger.scoring.classification import LabelScore
 from ledger.scoring.metrics import QUANTILES, SAMPLES
 from ledger.scoring.options import ScoreOptions, ScoringOptions
+from ledger.scoring.pairs import GROUNDS
 from ledger.scoring.score import Score, score, scores_of
 from ledger.scoring.scored import Scored, scored
 from ledger.scoring.truth import both_series
@@ -179,7 +180,7 @@ def scored_ranking(view: View, scope: RankingScope) -> tuple[Scored, Ranking]:
     """`ranking` with no intervals, and the scores that it rests on."""
     options = ScoreOptions(**scope.keywords)
     relative = options.intervals or scope.baseline is not None
-    found = scored(view, options, compared=relative, baseline=scope.baseline)
+    found = scored(view, options, GROUNDS, compared=relative, baseline=scope.baseline)
     return found, _ranked(scores_of(view, replace(options, intervals=False), found, relative=relative))
 
 

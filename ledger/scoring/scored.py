@@ -18,7 +18,7 @@ from ledger.scoring.evaluation_sets import in_last_rounds, with_least_share
 from ledger.scoring.like_with_like import LEVELS, scenario_columns, with_levels, without_unused_levels
 from ledger.scoring.metrics import USUAL_COVERAGE, Rules, with_metrics
 from ledger.scoring.options import ScoringOptions
-from ledger.scoring.pairs import PREDICTION, STATUS, loaded_for, pair
+from ledger.scoring.pairs import STATUS, pair
 from ledger.scoring.remarks import remarks
 from ledger.scoring.rounds import ROUND_COLUMNS, tasks_of
 from ledger.scoring.scales import scale_named
@@ -63,7 +63,7 @@ class Scored(NamedTuple):
 
     `entries` has a row for each entrant in each scope, in order of ENTRY: the `scope` and `entrant` columns, with
     SCOPE, METRIC and SHOWN. `fields` are those of these columns that predictions are grouped by, beside the model,
-    task, output type and LEVELS. `numbers` and `rules` are what the metrics were worked out from.
+    task, output type and LEVELS. `rules` are what the metrics were worked out by.
     """
 
     frame: pl.DataFrame
@@ -72,7 +72,6 @@ class Scored(NamedTuple):
     entrant: list[str]
     fields: list[str]
     notes: list[str]
-    numbers: Floats
     rules: Rules
     # The conditions that chose the predictions of the frame.
     where: Conditions
@@ -138,14 +137,14 @@ def scored(
     code = coded("model", "task", "output_type", "state", "provider", *fields, *scenarios)
     columns = [*scenarios, *who, *columns, code, *([SAME_QUESTION] if compared else ())]
     columns += ROUND_COLUMNS if options.last_rounds else ()
-    frame, notes = pair(view, options, where, [*fields, *(name for name in columns if name not in PREDICTION)])
+    frame, notes = pair(view, options, where, [*fields, *columns])
     if options.last_rounds:
         frame = in_last_rounds(view, frame, tasks, options.last_rounds, notes)
-    numbers = view.timeline("prediction").numbers(loaded_for(where))
-    paired, frame = frame, with_metrics(frame, numbers, rules)
+    timeline = view.timeline("prediction")
+    paired, frame = frame, with_metrics(frame, timeline, rules)
     if unused := without_unused_levels(view, frame, tasks, notes):
         tasks |= unused
-        frame = with_metrics(paired, numbers, rules := rules._replace(tasks=tasks))
+        frame = with_metrics(paired, timeline, rules := rules._replace(tasks=tasks))
     if options.min_share is not None:
         frame = with_least_share(frame, SAME_QUESTION, options.min_share, baseline, notes)
 
@@ -175,7 +174,7 @@ def scored(
             f"None of these predictions has {options.rank_by}, so each output type has its usual primary score"
         )
     notes += remarks(view, frame, rules)
-    return Scored(frame, entries, scope, entrant, fields, notes, numbers, rules, where)
+    return Scored(frame, entries, scope, entrant, fields, notes, rules, where)
 
 
 def check_baseline(view: View, baseline: str, option: str = "baseline") -> None:

@@ -12,10 +12,9 @@ from ledger.asof import IS_LAST
 from ledger.core import View
 from ledger.scoring.metrics import with_metrics
 from ledger.scoring.options import ScoreOptions
-from ledger.scoring.pairs import graded_view, loaded_for, pair, with_status
+from ledger.scoring.pairs import GROUNDS, graded_view, loaded_for, pair, with_status
 from ledger.scoring.scored import ENTRY, METRIC, PRIMARY, SCOPE, Scored
 from ledger.scoring.truth import OUTCOME_ID, QUESTION, both_series, chosen_outcomes
-from ledger.stats import Floats
 
 ASKED = ["_case", "_dims"]  # What a prediction answers, within its scope.
 _STEP = {"cause": pl.Int64, ENTRY: pl.Int64, **dict.fromkeys(ASKED, pl.String)}
@@ -53,7 +52,7 @@ class Undoing:
             settled.append(rows.filter(pl.col("cause").is_null()).select("_fact", OUTCOME_ID, "with_it"))
             if (rows := rows.drop_nulls("cause")).height:
                 undone += rows[OUTCOME_ID].unique().to_list()
-                rows = self._regraded(rows, self._outcomes(after, rows, undone), self._found.numbers)
+                rows = self._regraded(rows, self._outcomes(after, rows, undone), self._after)
                 yield rows.with_columns(without_it=self._score)
                 rows = rows.drop("cause").with_columns(with_it=self._score)
 
@@ -62,7 +61,7 @@ class Undoing:
         rows = self._frame.drop(OUTCOME_ID).join(pl.concat(settled), "_fact", maintain_order="left")
         gone = outcomes.drop_nulls(OUTCOME_ID).join(rows, [*QUESTION, OUTCOME_ID], "anti")
         if gone.height:
-            rows = self._regraded(rows.join(gone, QUESTION, "semi"), gone, self._found.numbers)
+            rows = self._regraded(rows.join(gone, QUESTION, "semi"), gone, self._after)
             causes = _ended_by(after, gone[OUTCOME_ID].unique().to_list())
             yield rows.with_columns(cause=pl.col(OUTCOME_ID).replace_strict(causes), without_it=self._score)
 
@@ -94,13 +93,13 @@ class Undoing:
         rows, found = self._frame.clear(), self._found
         if len(positions):
             keys = ["model", "task", "output_type", *found.fields]
-            rows = pair(view, self._options, self._where, found.fields, positions)[0]
+            rows = pair(view, self._options, self._where, [*found.fields, *GROUNDS], positions)[0]
             rows = rows.join(self.entries.select(*keys, ENTRY), keys, nulls_equal=True)
             if self._options.last_rounds:
                 rows = rows.join(self._frame, ASKED, "semi")
         if rows.height:
             outcomes = self._outcomes(graded_view(self._after, self._options.outcomes_as_of), rows)
-            rows = self._regraded(rows, outcomes, view.timeline("prediction").numbers(loaded_for(self._where)))
+            rows = self._regraded(rows, outcomes, view)
         else:
             rows = self._frame.clear()
         return rows.select("_fact", ENTRY, *ASKED, score=self._score)
@@ -110,10 +109,10 @@ class Undoing:
         choose = partial(chosen_outcomes, first=options.outcomes_as_of == "first", truth=options.truth)
         return choose(view, asked, options.outcome_provider, without=without)
 
-    def _regraded(self, rows: pl.DataFrame, outcomes: pl.DataFrame, numbers: Floats) -> pl.DataFrame:
+    def _regraded(self, rows: pl.DataFrame, outcomes: pl.DataFrame, view: View) -> pl.DataFrame:
         stale = [name for name in outcomes.columns if name not in QUESTION]
         paired = rows.drop(stale).join(outcomes, QUESTION, "left", nulls_equal=True, maintain_order="left")
-        return with_metrics(with_status(paired), numbers, self._found.rules)
+        return with_metrics(with_status(paired), view.timeline("prediction"), self._found.rules)
 
 
 def _between(causes: pl.DataFrame, later: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
