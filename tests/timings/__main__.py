@@ -9,7 +9,20 @@ from importlib import import_module
 from os import cpu_count
 from pathlib import Path
 
-AREAS = ("events", "shapes", "hub", "results", "archives", "runs", "behaviour", "studies", "proofs", "web", "growth")
+AREAS = (
+    "events",
+    "shapes",
+    "hub",
+    "flusight",
+    "results",
+    "archives",
+    "runs",
+    "behaviour",
+    "studies",
+    "proofs",
+    "web",
+    "growth",
+)
 
 
 def duration(seconds):

@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import sys
 from collections import deque
 
 import duckdb
@@ -10,7 +11,7 @@ import polars as pl
 
 from ledger import Ledger, replay
 from ledger.records.clocks import query_time
-from tests.timings.harness import Measured, ledger_process, seconds, side_by_side, whole_process
+from tests.timings.harness import Measured, ledger_process, process, seconds, side_by_side, whole_process
 from tests.timings.peers import EventSourcing, MLflow
 from tests.timings.workload import case_of, corrections, outcomes, time_of
 
@@ -141,9 +142,7 @@ def processes(folder, book, count):
     taken, peak = sorted(appends)[4]
     yield Measured("`ledger append`, one record", taken, peak_mb=peak)
     (folder / "many.jsonl").write_text("".join(json.dumps(record) + "\n" for record in outcomes(count // 5)))
-    yield whole_process(
-        f"`ledger append`, {count // 5:,} records", "append", folder / "lines.db", folder / "many.jsonl", rounds=1
-    )
+    yield many_lines(folder, f"`ledger append`, {count // 5:,} records")
     yield whole_process(
         f"`ledger state` to CSV, {count // 5:,} facts",
         "state",
@@ -154,3 +153,17 @@ def processes(folder, book, count):
         rounds=1,
     )
     yield whole_process(f"`ledger verify`, {count // 5:,} events", "verify", folder / "lines.db", rounds=1)
+
+
+def many_lines(folder, name):
+    """Each is a whole process that reads the same file into a new database, in one transaction."""
+    ours, theirs = [], []
+    for _ in range(3):
+        for path in (folder / "lines.db", folder / "lines-peer.db"):
+            path.unlink(missing_ok=True)
+        ours.append(ledger_process("append", folder / "lines.db", folder / "many.jsonl"))
+        theirs.append(
+            process([sys.executable, "-m", EventSourcing.__module__, folder / "lines-peer.db", folder / "many.jsonl"])
+        )
+    taken, peak = sorted(ours)[1]
+    return Measured(name, taken, {"eventsourcing Application": sorted(theirs)[1][0]}, peak)

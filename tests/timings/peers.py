@@ -1,9 +1,12 @@
 """The tools that people would use instead, each set to the ledger's durability: a rollback journal, fully synced."""
 
+import json
 import logging
 import sqlite3
+import sys
 import uuid
 from contextlib import closing
+from pathlib import Path
 
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
@@ -91,3 +94,8 @@ class MLflow:
 
     def log_metric(self, record):
         self.client.log_metric(self.run, record["task"], record["value"])
+
+
+if __name__ == "__main__":
+    database, lines = sys.argv[1:]
+    EventSourcing(database).save(list(map(json.loads, Path(lines).read_text().splitlines())))
