@@ -3,24 +3,22 @@
 Events never change, so neither does a segment. The newest events, too few for one, are converted when asked for.
 """
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
-from ledger.bulk import collector_paused
 from ledger.errors import Unavailable
 from ledger.progress import progress
 from ledger.projections import catch_up
-from ledger.projections.flatten import frame_of_versions
-from ledger.projections.index import EventAndVersion, Index
-from ledger.records import record_class
+from ledger.projections.index import Index
+from ledger.projections.segment_frames import USUALLY_AVAILABLE, Undecoded
 from ledger.store import Head
+from ledger.workers import in_parallel
 
 MOST_EVENTS = 30_000
-_USUALLY_AVAILABLE = ("_issued", "_earliest")
+T = TypeVar("T")
 
 
 class Part:
@@ -38,7 +36,7 @@ class Part:
         self._asked: set[str] = set()
 
     def _stored_as(self, name: str) -> str:
-        return "_available" if name in _USUALLY_AVAILABLE and name not in self.names else name
+        return "_available" if name in USUALLY_AVAILABLE and name not in self.names else name
 
     def _needed(self, names: Iterable[str]) -> list[str]:
         return [name for name in dict.fromkeys(map(self._stored_as, names)) if name in self.names] or ["_fact"]
@@ -65,15 +63,6 @@ class Part:
             for name, dtype in schema.items()
         ]
         return pl.DataFrame(columns)
-
-
-def _slim(frame: pl.DataFrame) -> pl.DataFrame:
-    """Without the columns that `Part` can supply: decoding them would take much of a cold query's time."""
-    return frame.select(
-        column.name
-        for column in frame
-        if column.count() and not (column.name in _USUALLY_AVAILABLE and column.equals(frame["_available"]))
-    )
 
 
 class _Run(NamedTuple):
@@ -131,25 +120,20 @@ class Segments:
         if not runs or runs[-1].end.position < until:
             if runs and runs[-1].end.position - runs[-1].first < catch_up.FEWEST_IN_SEGMENT:
                 runs.pop()  # Many small parts would slow every query.
-            for first, last, frames in self._runs(runs[-1].end.position if runs else after, until):
+            for first, last, frames in self._runs(runs[-1].end.position if runs else after, until, Undecoded.frames):
                 parts = {name: Part(frame, range(first, last + 1)) for name, frame in frames.items()}
                 runs.append(_Run(first, Head(last, hash_at(last) or b""), parts))
             self._tail[:] = runs
         return [run.parts for run in runs]
 
-    def _runs(self, after: int, until: int) -> Iterator[tuple[int, int, dict[str, pl.DataFrame]]]:
-        with progress("Building columns", until - after) as advance:
-            for start in range(after, until, MOST_EVENTS):
-                end = min(start + MOST_EVENTS, until)
-                yield start + 1, end, self.frames(start + 1, end)
-                advance(end - start)
-
-    @collector_paused()
-    def frames(self, first: int, last: int) -> dict[str, pl.DataFrame]:
-        by_type: dict[str, list[EventAndVersion]] = {}
-        for event, version in self.index.with_events(self.index.versions("position BETWEEN ? AND ?", (first, last))):
-            by_type.setdefault(event.record.type, []).append((event, version))
-        return {name: _slim(frame_of_versions(record_class(name), found)) for name, found in by_type.items()}
+    def _runs(self, after: int, until: int, convert: Callable[[Undecoded], T]) -> Iterator[tuple[int, int, T]]:
+        spans = [(start + 1, min(start + MOST_EVENTS, until)) for start in range(after, until, MOST_EVENTS)]
+        runs = (Undecoded.read(self.index, *span) for span in spans)
+        results = in_parallel(convert, runs, ahead=1)
+        with closing(results), progress("Building columns", until - after) as advance:
+            for (first, last), converted in zip(spans, results, strict=True):
+                yield first, last, converted
+                advance(last - first + 1)
 
     def seal(self, until: int) -> None:
         """Store segments for the events that have none. They only save time, so a busy file is left for later."""
@@ -157,14 +141,8 @@ class Segments:
         if sealed is None:
             return
         with suppress(Unavailable):
-            for first, last, frames in self._runs(sealed, until):
-                rows = [(name, first, last, _parquet(frame)) for name, frame in frames.items()]
+            for first, last, by_type in self._runs(sealed, until, Undecoded.parquet):
+                rows = [(name, first, last, parquet) for name, parquet in by_type.items()]
                 with catch_up.extending(self.index.events, catch_up.COLUMNS, first - 1, last):
                     self._database.query("DELETE FROM segments WHERE first >= ?", (first,))
                     self._database.insert("INSERT INTO segments VALUES (?, ?, ?, ?)", rows)
-
-
-def _parquet(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="zstd", statistics=False)
-    return buffer.getvalue()

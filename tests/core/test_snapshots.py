@@ -7,7 +7,8 @@ import pytest
 
 from ledger import Ledger, Outcome, import_files, import_frame, verify
 from ledger.core.write.snapshots import Claim, Series
-from ledger.projections import Segments, Version, catch_up, index
+from ledger.projections import Version, catch_up, index
+from ledger.projections.segment_frames import Undecoded
 from ledger.store.artifacts import digest_of
 from tests.asof.oracle import moment
 from tests.support import Clock
@@ -180,10 +181,8 @@ def test_one_import_adds_only_what_changed_in_whatever_order_it_is_given(tmp_pat
 
 def test_an_import_of_many_files_converts_each_event_to_columns_a_few_times(tmp_path, monkeypatch):
     monkeypatch.setattr(catch_up, "FEWEST_IN_SEGMENT", 10)
-    converted, convert = [], Segments.frames
-    monkeypatch.setattr(
-        Segments, "frames", lambda *arguments: converted.append(arguments[2] - arguments[1]) or convert(*arguments)
-    )
+    converted, convert = [], Undecoded.frames
+    monkeypatch.setattr(Undecoded, "frames", lambda run: converted.append(len(run.bodies)) or convert(run))
     for cells, day in daily(8):
         pl.DataFrame({"week": list(cells), "n": list(cells.values())}).write_csv(tmp_path / f"{day}.csv")
     options = {"type": "outcome", "task": "flu", "case": "week", "value": "n", "basis": "observed"}
