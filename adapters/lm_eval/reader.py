@@ -14,7 +14,7 @@ from ledger import Refused
 from ledger.kit import Compressed, Fields, ImportJob, Items, Reported, agrees, clocks, listing, located, read_bytes
 
 from ..large_json import log_object
-from ..result_options import RunOptions, json_keys
+from ..result_options import RunOptions, json_keys, opening
 from ..result_runs import Part, expecting, finite, import_run, number, own_clock, shaped
 from . import is_samples
 from .config_values import named_digest
@@ -34,7 +34,7 @@ _KNOWN_AGGREGATIONS = ("mean", "perplexity", "weighted_perplexity", "bits_per_by
 
 
 def read(job: ImportJob, path: Path, options: RunOptions) -> None:
-    are_samples = is_samples(json_keys(path))
+    are_samples = '"doc_id"' in opening(path) and is_samples(json_keys(path))
     results = results_file(job, path) if are_samples else fullest_copy(path)
     if results.resolve() not in job.claimed:
         _read_run(job, results, options)

@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from ledger import Answer, Refused, View
 from ledger.kit import (
@@ -21,6 +22,8 @@ from . import TableOptions
 # In characters. Markdown folds its cells, and a page of LaTeX does not.
 _MARKDOWN_WIDTH, _LATEX_WIDTH = 320, 110
 _CELL = ("model", "revision", "variant", "task", "metric", "filter", "shots", "limit", "setup", "protocol")
+# `stale` asks for the figures of what it has just written, through the same view.
+_LAST: WeakKeyDictionary[View, tuple[TableOptions, Answer[Standing]]] = WeakKeyDictionary()
 
 
 def _standings(view: View, options: TableOptions) -> Answer[Standing]:
@@ -28,7 +31,13 @@ def _standings(view: View, options: TableOptions) -> Answer[Standing]:
     if not standings:
         cause = "this view has no benchmark results. For other records, use `ledger state -o`."
         raise Refused(" ".join([cause, *standings.notes]))
+    _LAST[view] = options, standings
     return standings
+
+
+def _as_written(view: View, options: TableOptions) -> Answer[Standing]:
+    chosen, standings = _LAST.pop(view, (None, None))
+    return standings if standings and chosen == options else _standings(view, options)
 
 
 def markdown(view: View, out: Path, options: TableOptions) -> Sequence[str]:
@@ -74,8 +83,8 @@ def parquet(view: View, out: Path, options: TableOptions) -> Sequence[str]:
 
 
 def grid_figures(view: View, files: Mapping[str, Path], options: TableOptions) -> dict[str, object]:
-    return dict(keyed(Grid(_standings(view, options)).table(marked=True)[1], ("task", "metric", "setup")))
+    return dict(keyed(Grid(_as_written(view, options)).table(marked=True)[1], ("task", "metric", "setup")))
 
 
 def cell_figures(view: View, files: Mapping[str, Path], options: TableOptions) -> dict[str, object]:
-    return dict(keyed(_standings(view, options).rows(), _CELL))
+    return dict(keyed(_as_written(view, options).rows(), _CELL))

@@ -28,7 +28,7 @@ def keyed(document: Any, key: Collection[str]) -> Any:
     So `stale` compares a row with its own earlier self, wherever in the list that stood.
     """
     if isinstance(document, dict):
-        return {name: keyed(value, key) for name, value in document.items()}
+        return {name: keyed(part, key) if isinstance(part, dict | list) else part for name, part in document.items()}
     if not (isinstance(document, list) and all(isinstance(row, dict) for row in document)):
         return document
     rows, seen = {}, Counter[str]()
@@ -66,7 +66,8 @@ def _differences(old: Any, new: Any, place: tuple[str, ...]) -> Iterator[Figure]
         yield Figure(" / ".join(place), _as_number(old), _as_number(new))
         return
     were, are = old or {}, new or {}
-    inside = (_differences(were.get(name), are.get(name), (*place, str(name))) for name in {**were, **are})
+    changed = (name for name in {**were, **are} if were.get(name) != are.get(name))
+    inside = (_differences(were.get(name), are.get(name), (*place, str(name))) for name in changed)
     figures = [figure for found in inside for figure in found]
     # Of a row that came or went, the numbers say enough.
     numbers = list(filter(_is_number, figures)) if old is None or new is None else []

@@ -40,9 +40,11 @@ class _Exports:
         self.made: dict[int, Files | str] = {}
         # By position, the artifacts that it needed and did not find.
         self.missed: dict[int, set[str]] = {}
+        # A format may remember what it wrote from a view, and give its figures from that.
+        self._kept: dict[int, View] = {}
 
     def view(self, position: int) -> View:
-        return self._view.under(self.receipt.view_receipt, position)
+        return self._kept.get(position) or self._view.under(self.receipt.view_receipt, position)
 
     def path(self, position: int) -> Path:
         return self._scratch / str(position) / self.receipt.output
@@ -52,6 +54,8 @@ class _Exports:
         if position not in self.made:
             receipt, draft = self.receipt, self.path(position)
             draft.parent.mkdir()
+            if keep:
+                self._kept[position] = self.view(position)
             try:
                 with missed_artifacts() as self.missed[position]:
                     write_draft(self.view(position), receipt.format, receipt.options, draft)
