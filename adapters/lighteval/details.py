@@ -4,6 +4,7 @@ import ast
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,10 @@ def details_files(results: Path) -> list[Path]:
     return [path for path in found if _spelling(path.name).endswith(ending)]
 
 
-def details_of(task: str, paths: list[Path]) -> Path | None:
-    wanted = _spelling(f"details_{task}_.parquet")
-    return next((path for path in paths if _spelling(STAMP.sub("", path.name)) == wanted), None)
+def details_by_task(results: Path, tasks: Iterable[str]) -> dict[str, Path]:
+    """Of two files that fit a task, the first counts."""
+    by_name = {_spelling(STAMP.sub("", path.name)): path for path in reversed(details_files(results))}
+    return {task: path for task in tasks if (path := by_name.get(_spelling(f"details_{task}_.parquet")))}
 
 
 def scored_items(content: bytes, seeds: int) -> list[Scored]:

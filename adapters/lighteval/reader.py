@@ -13,7 +13,7 @@ from ledger.kit import Fields, ImportJob, Items, Reported, agrees, clocks, diges
 from ..result_items import Scored, attach_items
 from ..result_options import RunOptions
 from ..result_runs import Part, expecting, finite, import_run, json_object, number, own_clock, shaped
-from .details import STAMP, details_files, details_of, scored_items
+from .details import STAMP, details_by_task, details_files, scored_items
 from .settings import model_fields, task_settings
 
 _KEY = re.compile(r"(?:(?P<suite>[^|]+)\|)??(?P<task>[^|]+)(?:\|(?P<shots>\d+)(?:\|\d)?)?")
@@ -30,17 +30,17 @@ class Log(Struct):
 def read(job: ImportJob, path: Path, options: RunOptions) -> None:
     files = {path: read_bytes(path)}
     log = shaped(json_object(files[path]), Log)
-    details = details_files(path)
-    job.claimed.update(found.resolve() for found in details)
+    job.claimed.update(found.resolve() for found in details_files(path))
     by_key: dict[str, list[Reported]] = {}
     with expecting("lighteval"):
         general = log.get("config_general") or log["config"]
         shared = model_fields(general, options.model_name) | _clock(job, path, options)
         shared["run"] = f"lighteval-{digest_of(files[path])[:12]}"
+        details = details_by_task(path, log["results"])
         # `all` is a mean over whichever tasks were run together, and no task.
         for key in (key for key in log["results"] if key != "all"):
             scored: list[Scored] = []
-            if found := details_of(key, details):
+            if found := details.get(key):
                 files[found] = read_bytes(found)
                 with located(found.name):
                     scored = scored_items(files[found], general.get("num_fewshot_seeds") or 1)

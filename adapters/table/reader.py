@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
@@ -31,6 +32,7 @@ from .known_task import KnownTask, respelled
 from .totals import without_totals
 
 _ORDER = "\0order"
+_LAST_SERIES: WeakKeyDictionary[ImportJob, dict[str, Series]] = WeakKeyDictionary()
 
 
 def read(job: ImportJob, given: Path | tuple[str, Any], options: Options) -> None:
@@ -139,7 +141,7 @@ def _add_snapshots(job: ImportJob, frame: pl.DataFrame, options: Options, key: K
         vintages = rows.partition_by(AVAILABLE, ISSUED, as_dict=True)
         for model in rows[MODEL].unique(maintain_order=True):
             name = "/".join(filter(None, (f"{options.type}s", task, model, options.series)))
-            series = Series(job.book, name, options.provider)
+            series = _series(job, name, options.provider)
             for (available_at, issued_at), vintage in vintages.items():
                 own = vintage.filter(pl.col(MODEL).eq_missing(model))
                 claim = Claim(available_at, options.basis, options.origin, issued_at)
@@ -148,6 +150,13 @@ def _add_snapshots(job: ImportJob, frame: pl.DataFrame, options: Options, key: K
                 if dated_files.clock_words(options):
                     _refuse_second_file(job, series, claim, digest, source)
                 job.count(series.add(cells, digest, claim, source=source))
+
+
+def _series(job: ImportJob, name: str, provider: str | None) -> Series:
+    """The next file mostly goes on with the same series, which remembers what it has read. Only one is kept."""
+    if name not in _LAST_SERIES.get(job, ()):
+        _LAST_SERIES[job] = {name: Series(job.book, name, provider)}
+    return _LAST_SERIES[job][name]
 
 
 def _refuse_second_file(job: ImportJob, series: Series, claim: Claim, digest: str, source: str) -> None:

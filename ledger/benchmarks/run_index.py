@@ -224,7 +224,9 @@ def _logs(view: View, models: Models) -> list[_Log]:
         result = event.record
         for log, cell in holders.get(event.revises, ()):
             log.follow(event, cell)
-            holders[event.id].append((log, cell))
+            # A log that did not follow this revision follows none of its revisions either.
+            if log.last.get(cell) is event:
+                holders[event.id].append((log, cell))
         if event.operation == "retract":
             continue
         claims = [*repeats.get(event.id, ()), *(listed.get(result.fingerprint(), ()) if listed else ())]

@@ -55,8 +55,8 @@ def import_files(
                     read(job, path, chosen[name])
             advance(1)
     unread = [path for path, name in found if not name and path.resolve() not in job.claimed]
-    job.report.refused += [f"{path}: {_unrecognised(path)}" for path in unread if path in given]
-    if passed_over := [path for path in unread if path not in given]:
+    job.report.refused += [f"{path}: {_unrecognised(path)}" for path in unread if path in inside]
+    if passed_over := [path for path in unread if path not in inside]:
         job.note(f"Passed over, as in no known format: {listing(passed_over)}. {PLAIN_TABLE}")
     return _finished(job)
 

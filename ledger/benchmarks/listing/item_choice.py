@@ -1,10 +1,13 @@
 """Which results' items a listing is of: its options, the task and metric that they choose, and the pairs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
+from ledger.asof import conditions_of
 from ledger.benchmarks.cells import Cell, cells_of_run, grouped, held_cells, models_in, require_model, under_protocol
 from ledger.benchmarks.comparison.compare import CompareOptions, add_chosen
 from ledger.benchmarks.comparison.matchups import Matchups
@@ -71,6 +74,17 @@ class Chosen(NamedTuple):
 
 def choose(view: View, models: Models, options: ItemOptions) -> Chosen:
     options.check_together()
+    conditions = conditions_of(options.where)
+    if options.tasks and "task" not in conditions:
+        # Other tasks' results are read only to find a subtask in its group, or to say what is wrong.
+        with suppress(Refused):
+            narrowed = _chosen(view, models, replace(options, where=conditions | {"task": list(options.tasks)}))
+            if {cell.result.task for cell, _ in narrowed.pairs} == set(options.tasks):
+                return narrowed
+    return _chosen(view, models, options)
+
+
+def _chosen(view: View, models: Models, options: ItemOptions) -> Chosen:
     if options.ref_run is not None:
         paired = pair_runs(
             view,

@@ -221,7 +221,7 @@ def _rows(lines: list[_Line], names: dict[Sheet, str]) -> Iterator[Item]:
 
 def _suspects(view: View, models: Models, sheets: list[Sheet], options: ItemOptions, notes: list[str]) -> list[Suspect]:
     patchable = defaultdict(list)
-    for result in filter(can_be_patched, models.results()):
+    for result in filter(can_be_patched, models.results({"task": sorted({sheet.result.task for sheet in sheets})})):
         patchable[result.task].append(Draft(view, result))
     found, too_few = [], []
     for task, own in grouped(sheets, lambda sheet: sheet.result.task).items():

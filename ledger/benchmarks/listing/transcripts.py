@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from ledger.benchmarks.cells import grouped
 from ledger.benchmarks.records import Repeat
 from ledger.benchmarks.result import Result
 from ledger.core import View
@@ -48,6 +49,11 @@ class Shelf:
         # A result can be dated before its import, and its files cannot.
         return [event for event, _ in self.view.at(None).state(Source).found]
 
+    @cached_property
+    def by_transaction(self) -> dict[str, list[Event[Source]]]:
+        """The sources under their `recorded_at`."""
+        return grouped(self.sources, lambda source: source.recorded_at)
+
     def parsed(self, source: Source, parse: Callable[[bytes], Parsed]) -> Parsed:
         key = source.artifact, parse
         if key not in self._parsed:
@@ -64,14 +70,13 @@ class KeptFiles:
 
     def beside(self, fits: Callable[[str], bool]) -> Source | None:
         """The file that came with it and whose name fits. Where that could be another run's, there is none."""
-        earlier = (one for one in self._shelf.sources if one.position < self._arrival.position)
-        others = (one for one in earlier if one.record.format == self.source.format and one.id != self._source.id)
-        found = [one for one in others if fits(one.record.name)]
-        for moment in (self._arrival.recorded_at, self._source.recorded_at):
-            if together := [one for one in found if one.recorded_at == moment]:
-                found = together
-                break
-        return found[0].record if len({one.record.digest for one in found}) == 1 else None
+        together = (self._shelf.by_transaction.get(one.recorded_at, []) for one in (self._arrival, self._source))
+        for sources in (*together, self._shelf.sources):
+            earlier = (one for one in sources if one.position < self._arrival.position)
+            others = (one for one in earlier if one.record.format == self.source.format and one.id != self._source.id)
+            if found := [one.record for one in others if fits(one.record.name)]:
+                return found[0] if len({one.digest for one in found}) == 1 else None
+        return None
 
     def read(self, source: Source) -> bytes:
         """A file's bytes."""

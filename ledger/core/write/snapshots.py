@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import starmap
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -38,7 +38,8 @@ from ledger.records import (
     key_of,
     record_time,
 )
-from ledger.store import Head
+
+_FEW_EVENTS = 20
 
 
 class Writable(Protocol):
@@ -108,7 +109,7 @@ class Series:
         self._book, self.name, self._provider = book, name, provider
         self._snapshots: list[Held] = []
         self._statements = Statements()
-        self._listed_at: Head | None = None
+        self._listed_at: _Place | None = None
         self._edits: dict[str, tuple[Version, Record] | None] = {}
 
     @collector_paused()
@@ -159,7 +160,7 @@ class Series:
                 insort(self._snapshots, held, key=_order_of)
                 self._statements.expect(held.version)
                 results += self._state(writer, held, content, reason)
-            self._listed_at = writer.index.events.head()
+            self._listed_at = _Place.at(writer.index, writer.index.events.head().position)
             return [result, *redated, *results]
 
     def _redated(self, writer: Writer) -> list[Appended]:
@@ -306,8 +307,8 @@ class Series:
         return content
 
     def _list_snapshots(self, writer: Writer) -> None:
-        head = writer.index.events.head()
-        if head == self._listed_at:
+        head = writer.index.events.head().position
+        if self._listed_at and self._listed_at.has_snapshots_of(writer.index, head):
             return
         self._provider = self._provider or writer.index.identity.provider
         self.name = writer.spellings.name("series", self.name)
@@ -318,7 +319,7 @@ class Series:
         # One has gone if it was voided or rolled back, and then so has some of what was read.
         if any((held.event.position, held.event.recorded_at) not in stamps for held in self._snapshots):
             self._statements.forget()
-        self._snapshots, self._listed_at = listed, head
+        self._snapshots, self._listed_at = listed, _Place.at(writer.index, head)
 
     def _read_cells(self, writer: Writer, since: Moment = BEFORE_ALL, until: Moment = AFTER_ALL) -> None:
         self._statements.read(writer.index, [held.version for held in self._snapshots], since, until)
@@ -417,6 +418,25 @@ class Series:
         if not any(source and row.source == source and _agree(row, cell) for row in rows):
             return False
         return {other.version.position for other in self._snapshots}.isdisjoint(each.snapshot for each in history)
+
+
+class _Place(NamedTuple):
+    """A place in the log. An event's own hash changes when its transaction ends on it, so this has the one before."""
+
+    event: Event[Any]
+    hash_before: bytes | None
+
+    @classmethod
+    def at(cls, index: Index, position: int) -> "_Place":
+        return cls(replace(index.read([position])[0], last=False), index.events.hash_at(position - 1))
+
+    def has_snapshots_of(self, index: Index, head: int) -> bool:
+        """Whether only a few events follow it, such as the next file's source, and none bears on a snapshot."""
+        position = self.event.position
+        if not 0 <= head - position <= _FEW_EVENTS or self != _Place.at(index, position):
+            return False
+        since = index.read(range(position + 1, head + 1))
+        return all(event.record and not isinstance(event.record, Snapshot) for event in since)
 
 
 def _order_of(held: Held) -> tuple[int, int, int]:
