@@ -1,6 +1,6 @@
 """An answer that is too long to make row by row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -28,6 +28,9 @@ class FrameAnswer(Answer[T]):
 
     def table(self) -> tuple[list[str], list[Row]]:
         return self._frame.columns, self._frame.to_dicts()
+
+    def stream(self) -> tuple[list[str], Iterator[Row]]:
+        return self._frame.columns, self._frame.iter_rows(named=True)
 
     def to_polars(self) -> pl.DataFrame:
         return self._frame

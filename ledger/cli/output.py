@@ -4,13 +4,14 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
 import click
 
 from ledger.bulk import collector_paused
-from ledger.core import Answer, Appended, SetAside, Streamed, flat_row
+from ledger.core import Answer, Appended, SetAside, flat_row
 from ledger.errors import BadUsage, counted, listing
 from ledger.projections import Row
 from ledger.tables import write
@@ -66,15 +67,14 @@ class Output:
 
             with self._file(self.path) as draft:
                 write_parquet(answer.to_polars(), draft, {"receipt": write.json_text(answer.receipt)})
-        elif isinstance(answer, Streamed) and self.format in _LINE_FORMATS:
+        elif self.format == "table":
+            columns, rows = answer.stream()
+            self._table([name for name in columns if name not in hidden], rows, without_empty=True)
+        elif self.format in _LINE_FORMATS:
             self._lines(*answer.stream())
         else:
-            columns, rows = answer.table()
-            if self.format == "table":
-                shown = (name for name in columns if name not in hidden)
-                columns = [name for name in shown if any(row[name] is not None for row in rows)]
             receipt = flat_row(answer.receipt) | {"meaning": answer.receipt.meaning}
-            self.rows(columns, rows, receipt=receipt, notes=answer.notes)
+            self.rows(*answer.stream(), receipt=receipt, notes=answer.notes)
         self.closing(answer)
 
     @property
@@ -89,22 +89,28 @@ class Output:
     def closing(self, answer: Answer[Any]) -> None:
         say(*answer.notes, f"Receipt: {answer.receipt}")
 
-    def rows(self, columns: Sequence[str], rows: Sequence[Row], *, header: bool = True, **beside: Any) -> None:
+    def rows(self, columns: Sequence[str], rows: Iterable[Row], *, header: bool = True, **beside: Any) -> None:
         """Print flat rows. In JSON they stand under `rows`, with whatever else is given `beside` them."""
         if self.format == "parquet" and self.path:
             from ledger.tables import frame_of, write_parquet
 
             with self._file(self.path) as draft:
-                write_parquet(frame_of(columns, rows), draft)
-            return
-        if self.format in _LINE_FORMATS:
+                write_parquet(frame_of(columns, list(rows)), draft)
+        elif self.format in _LINE_FORMATS:
             self._lines(columns, rows, header=header)
-            return
+        elif self.format == "json":
+            with self.stream() as out:
+                write.write_json_rows(out, beside, rows)
+        else:
+            self._table(columns, rows, header=header)
+
+    def _table(
+        self, columns: Sequence[str], rows: Iterable[Row], *, header: bool = True, without_empty: bool = False
+    ) -> None:
+        rows = iter(rows)
         with self.stream() as out:
-            if self.format == "json":
-                write.write_json(out, beside | {"rows": [write.json_row(row) for row in rows]})
-            elif rows:
-                write.write_table(out, columns, rows, header=header)
+            if (first := next(rows, None)) is not None:
+                write.write_table(out, columns, chain([first], rows), header=header, without_empty=without_empty)
             elif header:
                 say("No rows.")
 

@@ -100,6 +100,11 @@ class Answer(Sequence[T], Generic[T]):
         """The columns, and flat rows that each have all of them."""
         return aligned([flat_row(item) for item in self.items], self._columns)
 
+    def stream(self) -> tuple[list[str], Iterator[Row]]:
+        """`table`, with the rows one by one. A long answer makes each only when it is asked for."""
+        columns, rows = self.table()
+        return columns, iter(rows)
+
     def rows(self) -> list[Row]:
         """The rows as flat dicts, as the command prints them."""
         return self.table()[1]

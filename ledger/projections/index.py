@@ -31,6 +31,8 @@ TABLES = {
 INDEXES = {
     "versions_by_source": "ON versions (source) WHERE source",
     "versions_by_snapshot": "ON versions (snapshot) WHERE snapshot",
+    # A fact's first version is at the position that stands for the fact, so it needs no entry.
+    "versions_by_fact": "ON versions (fact, issued, available) WHERE fact != position",
 }
 
 VERSION_COLUMNS = (

@@ -1,9 +1,23 @@
 """SQL views for people, so that `ledger sql`, sqlite3 and Datasette show more than JSON bodies."""
 
+import re
+
 from ledger.projections.index import TABLES
 from ledger.projections.versions import WEAKNESSES
 from ledger.records import END_OF_TIME
 from ledger.store import BODY_TEXT
+
+_QUOTE = "'"
+_SEEKS_ID = re.compile(r"""\bid"?\s*(==?|in\s*\()\s*'""", re.IGNORECASE)
+_SEEKS_FACT = re.compile(r"""\bfact"?\s*(==?|in\s*\()\s*\d""", re.IGNORECASE)
+# Each id that an event may have. SQLite cannot work a position out of an assigned id, but it spells them all quickly.
+_BY_ID = """
+    SELECT id AS sought, position AS at FROM ids
+    UNION ALL SELECT CAST('{prefix}' || position AS TEXT), position FROM versions
+    UNION ALL SELECT CAST(NULL AS TEXT), position FROM events WHERE position NOT IN (SELECT position FROM versions)"""
+_BY_FACT = """
+    SELECT position AS sought, position AS at FROM versions WHERE +fact = +position
+    UNION ALL SELECT fact, position FROM versions WHERE fact != position"""
 
 
 def _extract(document: str, *names: str) -> str:
@@ -45,28 +59,53 @@ def tables(position: int, as_of: int, trust: tuple[str, ...], *, index_in: str) 
     return {name: f"SELECT * FROM main.{name} AS t WHERE {condition}" for name, condition in conditions.items()}
 
 
-def views(position: int = END_OF_TIME, as_of: int = END_OF_TIME, trust: tuple[str, ...] = ()) -> dict[str, str]:
-    """Each view's SELECT. The file holds those of the latest view, and `ledger sql` hides them with its own."""
+def views(
+    position: int = END_OF_TIME,
+    as_of: int = END_OF_TIME,
+    trust: tuple[str, ...] = (),
+    *,
+    query: str = "",
+    id_prefix: str = "",
+) -> dict[str, str]:
+    """Each view's SELECT. The file holds those of the latest view, and `ledger sql` hides them with its own.
+
+    Where the `query` seeks an id or a fact, the same rows are reached through the index, which would slow any other.
+    """
     admission = _admission(trust)
     record = f"json_extract({BODY_TEXT}, '$.record')"
+    id_, events = f"json_extract({BODY_TEXT}, '$.record.id')", "events"
+    fact, versions = "fact", "versions"
+    if _SEEKS_ID.search(query):
+        events = f"({_BY_ID.format(prefix=id_prefix.replace(_QUOTE, _QUOTE * 2))}) CROSS JOIN events ON position = at"
+        id_, events = "sought", f"{events} AND sought IS {id_}"
+    elif _SEEKS_FACT.search(query):
+        fact, versions = "sought", f"({_BY_FACT}) CROSS JOIN versions ON versions.position = at"
+
+    def admitted(table: str) -> str:
+        return f"""{table}.position <= {position} AND {admission} <= {as_of}
+            AND NOT EXISTS (SELECT 1 FROM voids WHERE voids.position = {table}.position AND voided_by <= {position})"""
+
+    def later(is_of_the_fact: str) -> str:
+        return f"""SELECT 1 FROM versions AS later WHERE {is_of_the_fact} AND {admitted("later")}
+            AND (later.issued, later.available, later.position) > (own.issued, own.available, own.position)"""
+
     return {
         "log": f"""
             SELECT position, {_extract(BODY_TEXT, "recorded_at", "operation", "actor", "reason", "code", "revises")},
-                {_extract(record, "type", "id")}, {record} AS record, lower(hex(hash)) AS hash
-            FROM events WHERE position <= {position}""",
+                {_extract(record, "type")}, {id_} AS id, {record} AS record, lower(hex(hash)) AS hash
+            FROM {events} WHERE position <= {position}""",
         "history": f"""
-            SELECT id, type, fact, operation, {_extract("record", "provider", "basis", "origin")},
+            SELECT id, type, {fact} AS fact, operation, {_extract("record", "provider", "basis", "origin")},
                 {_time("available")} AS available_at, {_time("issued")} AS issued_at,
                 {_time(admission)} AS admitted_at, recorded_at, actor, reason, log.revises, record, position
-            FROM versions JOIN log USING (position)
-            WHERE {admission} <= {as_of}
-                AND position NOT IN (SELECT position FROM voids WHERE voided_by <= {position})""",
-        "state": """
-            SELECT id, type, fact, provider, available_at, issued_at, recorded_at, record, position FROM (
-                SELECT *, row_number() OVER (
-                    PARTITION BY fact ORDER BY issued_at DESC, available_at DESC, position DESC
-                ) AS newest FROM history
-            ) WHERE newest = 1 AND operation != 'retract'""",
+            FROM {versions} JOIN log USING (position) WHERE {admitted("versions")}""",
+        "state": f"""
+            SELECT id, type, history.fact AS fact, provider, available_at, issued_at, recorded_at, record, position
+            FROM history JOIN versions AS own USING (position)
+            WHERE NOT own.withdraws
+                AND NOT EXISTS ({later("later.position = own.fact")})
+                AND NOT EXISTS ({later("later.fact = own.fact AND later.fact != later.position")})
+            ORDER BY own.fact""",
         "outcomes": _of_type("outcome", "task", "case", "value", "label"),
         "predictions": _of_type(
             "prediction", "model", "task", "case", "dims", "output_type", "value", "quantiles", "probabilities"

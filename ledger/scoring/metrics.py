@@ -28,7 +28,7 @@ USUAL_COVERAGE = {"coverage_50": 50.0, "coverage_95": 95.0}
 SET_APART = ("missing_levels", "untransformable")
 # Small enough for the working arrays to stay in the processor's cache.
 _ROWS_AT_ONCE = 4_096
-_VECTORS_AT_ONCE = 100_000
+_VECTORS_AT_ONCE = 65_536
 
 
 class Rules(NamedTuple):
@@ -88,7 +88,8 @@ def with_metrics(paired: pl.DataFrame, timeline: Timeline | None = None, how: Ru
             scores, apart["untransformable"][at] = _scores_on_a_scale(batch, how)
         for name, values in scores.items():
             if name not in columns:
-                columns[name] = np.full(paired.height, np.nan)
+                # NaN, made by polars so that it takes the memory that pairing has just freed.
+                columns[name] = pl.repeat(None, paired.height, dtype=pl.Float64, eager=True).to_numpy(writable=True)
             columns[name][at] = values
             fits[at] |= ~np.isnan(values)
     for reason, marked in apart.items():

@@ -48,13 +48,14 @@ def pair(
 ) -> tuple[pl.DataFrame, list[str]]:
     """A row for each prediction, with its `columns`, its STATUS and what `timeliness` and `truth` add; and notes.
 
-    It has the GROUNDS only if they are among the `columns`. With `among`, only the versions at those positions take part.
+    It has only those GROUNDS that are among the `columns`.
+    With `among`, only the versions at those positions take part.
     """
     timeline = view.timeline("prediction")
     unwanted = {*GROUNDS} - {*columns, *where}
     columns = [name for name in columns if name not in GROUNDS]
     if timeline.layout.shapes:
-        fields = [name for name in columns if name not in (*CASE, *ROUND_COLUMNS) and not columns_coded_by(name)]
+        fields = [name for name in columns if name not in ROUND_COLUMNS and not columns_coded_by(name)]
         check_fields([*where, *fields], timeline.layout.columns, "prediction")
     on_key = loaded_for(timeline.layout.on_key(where))
     # Plain outcomes answer all the predictions of a case alike, which is far fewer to look up.

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, TextIO
 
@@ -52,14 +52,19 @@ def spreadsheet_text(value: object) -> str:
     return cell_text(value)
 
 
+def _batches(rows: Iterable[dict[str, Any]]) -> Iterator[Rows]:
+    rows = iter(rows)
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        yield batch
+
+
 def write_csv(
     out: TextIO, columns: Sequence[str], rows: Iterable[dict[str, Any]], *, header: bool = True, delimiter: str = ","
 ) -> None:
     """Write rows as CSV, with text that a spreadsheet will not run."""
     if header:
         out.write(delimiter.join(_csv_cells(columns, delimiter)) + "\n")
-    rows = iter(rows)
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+    for batch in _batches(rows):
         cells = [_csv_cells(list(map(itemgetter(name), batch)), delimiter) for name in columns]
         # An empty line would read as no row at all.
         out.writelines((line or '""') + "\n" for line in map(delimiter.join, zip(*cells, strict=True)))
@@ -86,7 +91,23 @@ def write_jsonl(out: TextIO, rows: Iterable[dict[str, Any]]) -> None:
 
 def write_json(out: TextIO, document: object) -> None:
     """Write a document as indented JSON."""
-    out.write(msgspec.json.format(_encode(document)).decode() + "\n")
+    out.write(_indented(document) + "\n")
+
+
+def write_json_rows(out: TextIO, beside: dict[str, Any], rows: Iterable[dict[str, Any]]) -> None:
+    """Write what `write_json` would for a document whose last field is `rows`, a few rows at a time."""
+    opening, closing = _indented(beside | {"rows": []}).rsplit("[]", 1)
+    out.write(opening + "[")
+    comma = ""
+    for batch in _batches(rows):
+        # Two lists deep, the rows have the indent that they need.
+        out.write(comma + _indented([list(map(json_row, batch))]).removeprefix("[\n  [").removesuffix("\n  ]\n]"))
+        comma = ","
+    out.write(("\n  ]" if comma else "]") + closing + "\n")
+
+
+def _indented(document: object) -> str:
+    return msgspec.json.format(_encode(document)).decode()
 
 
 def readable(value: object) -> str:
@@ -110,15 +131,46 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def write_table(out: TextIO, columns: Sequence[str], rows: Rows, *, header: bool = True) -> None:
-    """Aligned columns that are never wrapped, so that an id can always be copied."""
-    laid_out = []
-    for name in columns:
-        cells = [printable(name), *(readable(row[name]) for row in rows)]
-        width = max(map(_width, cells))
-        cells.insert(1, "─" * width)
-        numeric = is_numeric(name, rows)
-        padded = ((" " * (width - _width(cell)), cell) for cell in cells)
-        laid_out.append([padding + cell if numeric else cell + padding for padding, cell in padded])
-    lines = ["  ".join(cells).rstrip() + "\n" for cells in zip(*laid_out, strict=True)]
-    out.writelines(lines if header else lines[2:])
+def write_table(
+    out: TextIO,
+    columns: Sequence[str],
+    rows: Iterable[dict[str, Any]],
+    *,
+    header: bool = True,
+    without_empty: bool = False,
+) -> None:
+    """Aligned columns that are never wrapped, so that an id can always be copied.
+
+    A long table is written in batches. Where one needs another column or a wider one, the header is written again.
+    """
+    widths: dict[str, int] = {}
+    numeric: set[str] = set()
+    batches = _batches(rows)
+    for number, batch in enumerate(chain([next(batches, [])], batches)):
+        before, cells = widths.copy(), {}
+        for name in columns:
+            values = list(map(itemgetter(name), batch))
+            kinds = set(map(type, values)) - {type(None)}
+            if kinds or name in widths or not without_empty:
+                cells[name] = _readable_cells(values, kinds)
+                widths[name] = max(widths.get(name, 0), _width(printable(name)), *map(_width, cells[name]))
+                numeric |= {name} if kinds & {int, float} else set()
+        if header and widths != before:
+            out.write("\n" if number else "")
+            cells = {name: [printable(name), "─" * widths[name], *texts] for name, texts in cells.items()}
+        laid_out = [_aligned(texts, widths[name], name in numeric) for name, texts in cells.items()]
+        out.writelines("  ".join(line).rstrip() + "\n" for line in zip(*laid_out, strict=True))
+
+
+def _readable_cells(values: list[Any], kinds: set[type]) -> list[str]:
+    """Most columns are plain text or integers, which one search of them all shows."""
+    if kinds <= {str} or kinds == {int}:
+        texts = ["" if value is None else str(value) for value in values]
+        if not _UNPRINTABLE.search("".join(texts)):
+            return texts
+    return list(map(readable, values))
+
+
+def _aligned(texts: list[str], width: int, to_the_right: bool) -> list[str]:
+    pad = str.rjust if to_the_right else str.ljust
+    return [pad(text, width if text.isascii() else width + len(text) - _width(text)) for text in texts]

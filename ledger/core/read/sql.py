@@ -82,15 +82,16 @@ def _select(database: Database, view: View, query: str, tables: set[str]) -> tup
     database.query("SELECT 1 FROM json_each('[]')")
     index_in = "temp" if catch_up.are_private(database) else "main"
     received = sql_views.tables(*astuple(view.horizon), index_in=index_in)
+    views = sql_views.views(*astuple(view.horizon), query=query, id_prefix=view._file.index.id_prefix)
     # The temporary views hide the file's own, and go when the block is rolled back.
-    with database.atomic(lock=False, keep=False), database.utils() as reader:
-        for name, select in (received | sql_views.views(*astuple(view.horizon))).items():
+    with database.atomic(lock=False, keep=False):
+        for name, select in (received | views).items():
             database.query(f"DROP VIEW IF EXISTS temp.{name}")
             database.query(f"CREATE TEMP VIEW {name} AS {select}")
         database.connection.set_authorizer(only_reads)
         database.connection.set_progress_handler(must_stop, _STEPS_BETWEEN_CHECKS)
         try:
-            cursor = reader.execute(query)
+            cursor = database.connection.execute(query)
             columns = _distinct([column[0] for column in cursor.description or ()])
             rows = _within(allowance.most_bytes, cursor)
             return columns, [dict(zip(columns, map(_printable, values), strict=True)) for values in rows]
