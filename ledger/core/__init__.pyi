@@ -9,7 +9,7 @@ from .answer import (
 )
 from .deliveries import Delivery as Delivery, deliver as deliver
 from .file import LedgerFile as LedgerFile
-from .ledger import Ledger as Ledger, append_chunks as append_chunks
+from .ledger import RECORDS_AT_ONCE as RECORDS_AT_ONCE, Ledger as Ledger, append_chunks as append_chunks
 from .read.counts import fact_counts as fact_counts
 from .read.diff import (
     Change as Change,

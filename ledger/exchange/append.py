@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ledger.core import (
     MAX_EVENT_BYTES,
+    RECORDS_AT_ONCE,
     Appended,
     Ledger,
     Request,
@@ -25,16 +26,14 @@ from ledger.options import anywhere
 from ledger.records import written
 from ledger.tables import decode, json_lines, parse_json
 
-_LINES_IN_A_CHUNK = 2_000
-
 
 def append_lines(
     book: Ledger, stream: IO[bytes], name: str | None = None, *, zone: str | None = None, dry_run: bool = False
 ) -> list[Appended]:
     """Append every line of a stream as one transaction. With a file's `name`, each record remembers its line."""
     lines = _one_object_each(_text_lines(stream))
-    texts = iter(lambda: list(islice(lines, _LINES_IN_A_CHUNK)), [])
-    chunks = (_Lines(each, number * _LINES_IN_A_CHUNK + 1, name, zone) for number, each in enumerate(texts))
+    texts = iter(lambda: list(islice(lines, RECORDS_AT_ONCE)), [])
+    chunks = (_Lines(each, number * RECORDS_AT_ONCE + 1, name, zone) for number, each in enumerate(texts))
     with located(name or "standard input"):
         return append_chunks(book, chunks, dry_run=dry_run)
 

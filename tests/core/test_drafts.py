@@ -17,7 +17,7 @@ from tests.support import Clock, outcome
 @pytest.fixture
 def both_ways(tmp_path, monkeypatch, with_workers):
     """Appends lines to two copies of one ledger. Gives the results or the error, and whether each draft was stored."""
-    monkeypatch.setattr(append, "_LINES_IN_A_CHUNK", 4)
+    monkeypatch.setattr(append, "RECORDS_AT_ONCE", 4)
     stored, store = [], drafts._stored
     monkeypatch.setattr(drafts, "_stored", lambda *given: stored.append(store(*given)) or stored[-1])
 
