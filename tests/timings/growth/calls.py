@@ -32,7 +32,10 @@ CALLS = {
     "integrity:checkpoint_text": (WHOLE, lambda book, _: integrity.checkpoint_text(book)),
     "exchange:try_correction": (WHOLE, lambda book, _: exchange.try_correction(book, "lone", "r", {"value": 2})),
     "exchange:typed_changes": (POINT, lambda book, _: exchange.typed_changes(book.view(), "lone", {"value": "2"})),
-    "comparisons:options_to_record": (POINT, lambda book, _: comparisons.options_to_record(book.view(), {"ref": "m1"})),
+    "comparisons:options_to_record": (
+        ONE_TASK,
+        lambda book, _: comparisons.options_to_record(book.view(), {"where": {"task": "t0"}}),
+    ),
     "benchmarks:alias": (along("tasks"), lambda book, _: benchmarks.alias(book, "m1", "renamed", reason="r")),
     "benchmarks:amend_items": (
         ONE_TASK,
@@ -50,7 +53,7 @@ CALLS = {
         ONE_TASK,
         lambda book, _: benchmarks.record_contrasts(book, ref="m2", where={"task": "t1"}),
     ),
-    "benchmarks:set_direction": (POINT, lambda book, _: benchmarks.set_direction(book, "acc", "lower")),
+    "benchmarks:set_direction": (ONE_TASK, lambda book, _: benchmarks.set_direction(book, "acc", "lower", task="t0")),
     "benchmarks:unamended_notes": (ONE_TASK, lambda book, _: benchmarks.unamended_notes(book.view(), "t0")),
     "benchmarks:compare": (PAIRS, lambda book, _: benchmarks.compare(book.view(), where={"task": "t0"})),
     "benchmarks:leaderboard": (ONE_TASK, lambda book, _: benchmarks.leaderboard(book.view(), where={"task": "t0"})),

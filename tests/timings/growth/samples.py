@@ -29,7 +29,7 @@ READS = {
         (along("depth"), {"evidence": "benchmarks", "where": ONE_CELL}),
     ],
     "compare": [(WHOLE, {"ref": "m1"}), (WHOLE, {"ref": "team-m0", "where": FLU})],
-    "items": [(along("depth"), {"tasks": "t0", "models": "m1"}), (WHOLE, {"suspect": True})],
+    "items": [(along("time", "models", "depth"), {"tasks": "t0", "ref": "m1"}), (WHOLE, {"suspect": True})],
     "curve": [(WHOLE, {}), (along("time"), {"tasks": "u0", "models": "c0"})],
     "runs": [(WHOLE, {})],
     "contamination": [(WHOLE, {"model": "m1"})],
@@ -86,7 +86,7 @@ COMMANDS = {
     "suite": [(POINT, "{copy} pair t0:acc t1:acc")],
     "review": [(POINT, "{copy} {contrast} --accept --actor last --artifact {patch}")],
     "contamination": [(WHOLE, "{copy} --model m2 --corpus {corpus}"), (WHOLE, "{copy} --model m2 --hits {hits}")],
-    "direction": [(POINT, "{copy} acc lower --task t0")],
+    "direction": [(along("time", "models"), "{copy} acc lower --task t0")],
     "alias": [(along("tasks"), "{copy} m1 renamed --reason r")],
     "behaviour": [(WHOLE, "{db} --every 30d --baseline"), (WHOLE, "{db} --window 7d " + _FLU)],
     "audit": [(WHOLE, "{db}")],
@@ -114,7 +114,8 @@ COMMANDS = {
     "checkpoint": [(WHOLE, "{db}")],
     "prove": [(POINT, "{db} lone"), (POINT, "{db} --from {old}")],
     "check": [(POINT, "{proof}")],
-    "reproduce": [(along("time"), "{db} {published}.receipt.json")],
+    # It replays the verified events before it exports again.
+    "reproduce": [(WHOLE, "{db} {published}.receipt.json")],
     "stale": [(WHOLE, "{db}")],
     "mirror": [(WHOLE, "{db} {new}")],
     # It rewrites the file, so that no free page keeps the bytes.
@@ -161,7 +162,7 @@ _EXPORTS = (
 EXPORTS = {format: [(WHOLE, EXPORTED.get(format, ""))] for format in _EXPORTS} | {
     "study": [(ONE_STUDY, EXPORTED["study"])],
     "html": [(PAIRS, "")],
-    "svg": [(PAIRS, "")],
+    "svg": [(PAIRS, "--where task=u0")],
 }
 VALIDATIONS = {
     "bench50": "{as_bench50}",

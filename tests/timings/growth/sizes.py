@@ -7,7 +7,7 @@ TIMES = 10
 
 @dataclass(frozen=True)
 class Sizes:
-    weeks: int = 10
+    weeks: int = 6
     runs: int = 2
     steps: int = 10
     days: int = 40

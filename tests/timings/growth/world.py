@@ -41,7 +41,8 @@ class World:
         self.records = inputs.records(self.folder / "records.jsonl", self.sizes)
         self.releases = inputs.releases(self.folder / "releases", self.sizes)
         self.labels = inputs.classification(self.folder / "labels.json", self.sizes)
-        import_files(book, self.hub)
+        # The hubs of other samples have the same name, and must not be taken for this one.
+        import_files(book, self.hub, provider="sweep")
         import_files(book, self.labels, format="classification", labels="en,fa")
         run("append", self.db, self.records)
         run("import", self.db, self.releases, *RELEASES.split())
