@@ -74,9 +74,9 @@ def are_few(index: Index, layout: Layout, conditions: Conditions) -> bool:
 
 def with_held_spellings(index: Index, conditions: Conditions) -> Conditions:
     """The conditions, which also take the other spellings that stored keys have for their values."""
-    if not conditions or not index.database.query("SELECT 1 FROM spellings LIMIT 1"):
+    if not conditions or not index.database.query("SELECT 1 FROM key_spellings LIMIT 1"):
         return conditions
-    sql = "SELECT DISTINCT text FROM spellings WHERE plain IN (SELECT value FROM json_each(?)) AND field IN (?, ?)"
+    sql = "SELECT DISTINCT text FROM key_spellings WHERE plain IN (SELECT value FROM json_each(?)) AND field IN (?, ?)"
     found = dict(conditions)
     for column, wanted in listed(conditions).items():
         held = index.database.query(sql, (json_list(wanted), column, column.partition(".")[2]))

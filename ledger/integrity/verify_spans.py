@@ -68,7 +68,7 @@ def replayed(database: Database, identity: Identity, span: Span) -> Replayed:
         events = decode_events(index.events.bodies_between(span.first - 1, span.last))
     batch.replay(events, note_void)
     added = batch.additions()
-    rows = added.rows | {"names": names.first_uses(added.keys, added.positions)}
+    rows = added.rows | {"key_values": names.first_uses(added.keys, added.positions)}
     stored = database.query("SELECT * FROM versions WHERE position BETWEEN ? AND ? ORDER BY position", span[:2])
     pairs = zip_longest(stored, rows.pop("versions", ()))
     wrong = {

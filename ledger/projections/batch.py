@@ -144,7 +144,7 @@ class IndexBatch:
         """Write the batch, or what another made of some loaded keys, and forget it: other writers may come next."""
         database, additions = self._index.database, additions or self.additions()
         if names.UNKNOWN in "".join(map(self._coded.__getitem__, additions.keys)):
-            insert(database, {"names": names.first_uses(additions.keys, additions.positions)})
+            insert(database, {"key_values": names.first_uses(additions.keys, additions.positions)})
             self._coded.update(zip(additions.keys, names.coded(database, additions.keys), strict=True))
         insert(database, additions.rows | {"facts": self.facts(additions)})
         self._forget()
@@ -165,12 +165,12 @@ class IndexBatch:
         rows: Rows = {
             "versions": list(map(_stored_fields, versions)),
             "ids": sorted([(record.id, at) for record, at in placed if record.id != f"{prefix}{at}"]),
-            "marks": [(record.type, mark, at) for record, at in placed if (mark := record.mark())],
+            "record_marks": [(record.type, mark, at) for record, at in placed if (mark := record.mark())],
             "dependencies": [
                 (self.require(other).position, at) for record, at in placed for other in record.depends_on
             ],
             "shapes": list(_shapes(keys, placed)),
-            "spellings": _odd_spellings(placed) if any_may_be_odd(keys) else [],
+            "key_spellings": _odd_spellings(placed) if any_may_be_odd(keys) else [],
         }
         return Additions(keys, positions, rows)
 

@@ -14,18 +14,18 @@ from ledger.store import EventStore, json_list
 TABLES = {
     "versions": "(position INTEGER PRIMARY KEY, fact INTEGER, withdraws INTEGER, revises INTEGER, source INTEGER, "
     "snapshot INTEGER, available INTEGER, issued INTEGER, earliest INTEGER, gates TEXT)",
-    "names": names.TABLE,
+    "key_values": names.TABLE,
     # Each key as `names` codes it.
     "facts": "(key TEXT, position INTEGER, PRIMARY KEY (key, position)) WITHOUT ROWID",
     # Only ids that callers brought. One that the ledger assigns spells its own position.
     "ids": "(id TEXT PRIMARY KEY, position INTEGER) WITHOUT ROWID",
     "dependencies": "(target INTEGER, position INTEGER, PRIMARY KEY (target, position)) WITHOUT ROWID",
-    "marks": "(type TEXT, mark TEXT, position INTEGER, PRIMARY KEY (type, mark, position)) WITHOUT ROWID",
+    "record_marks": "(type TEXT, mark TEXT, position INTEGER, PRIMARY KEY (type, mark, position)) WITHOUT ROWID",
     "voids": "(position INTEGER PRIMARY KEY, voided_by INTEGER)",
     # Each combination of names that the keys of a type have, such as the fields of `case`.
     "shapes": "(type TEXT, shape TEXT, position INTEGER, PRIMARY KEY (type, shape)) WITHOUT ROWID",
     # Each text in a key that is not the plainest of its spellings, such as 2026/02/14. Most ledgers have none.
-    "spellings": "(plain TEXT, field TEXT, task TEXT, text TEXT, position INTEGER, "
+    "key_spellings": "(plain TEXT, field TEXT, task TEXT, text TEXT, position INTEGER, "
     "PRIMARY KEY (plain, field, task, text)) WITHOUT ROWID",
 }
 INDEXES = {
@@ -141,7 +141,7 @@ class Index:
         return by_key(self.database.query(f"{sql} {WITH_VERSIONS}", (json_list(sorted(coded)),)))
 
     def marked(self, type_name: str, marks: Iterable[str]) -> list[Version]:
-        found = "SELECT position FROM marks WHERE type = ? AND mark IN (SELECT value FROM json_each(?))"
+        found = "SELECT position FROM record_marks WHERE type = ? AND mark IN (SELECT value FROM json_each(?))"
         return self.versions(f"position IN ({found})", (type_name, json_list(marks)))
 
     def dependants(self, position: int) -> list[Version]:

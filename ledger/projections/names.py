@@ -22,7 +22,7 @@ _CODE = (
     f"char({_FIRST} + number / {_INNER} % {_MIDDLE}, "
     f"{_FIRST} + number / {_INNER * _MIDDLE} * {_INNER} + number % {_INNER})"
 )
-_CODES = f"SELECT text, {_CODE} FROM json_each(?) CROSS JOIN names ON text = value"
+_CODES = f"SELECT text, {_CODE} FROM json_each(?) CROSS JOIN key_values ON text = value"
 
 
 def _number_of(code: str) -> int:
@@ -37,7 +37,7 @@ def codes_of(database: Database, texts: Iterable[str]) -> dict[str, str]:
 
 def texts_of(database: Database, codes: Iterable[str]) -> dict[str, str]:
     by_number = {_number_of(code): code for code in codes}
-    sql = "SELECT number, text FROM names WHERE number IN (SELECT value FROM json_each(?))"
+    sql = "SELECT number, text FROM key_values WHERE number IN (SELECT value FROM json_each(?))"
     return {by_number[number]: text for number, text in database.query(sql, (json_list(by_number),))}
 
 
@@ -53,7 +53,7 @@ def coded(database: Database, keys: Sequence[str]) -> list[str]:
 @cache
 def coding_sql(count: int) -> str:
     """An expression for a stored key, whose values are so many parameters."""
-    return " || ".join([f"(SELECT {_CODE} FROM names WHERE text = ?)"] * count)
+    return " || ".join([f"(SELECT {_CODE} FROM key_values WHERE text = ?)"] * count)
 
 
 def first_uses(keys: Sequence[str], positions: Sequence[int]) -> list[tuple[None, str, int]]:

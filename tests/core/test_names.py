@@ -14,7 +14,7 @@ def test_each_number_has_a_code_of_its_own_that_leads_back_to_it(book):
     database = book._file.database
     edges = [edge + step for edge in (64, 5_120, 3_200_000, 2_000_000_000) for step in (-1, 0, 1)]
     texts = {number: f'"n{number}"' for number in (*edges, *random.Random(1).sample(range(100, 2 * 10**9), 500))}
-    database.insert("INSERT INTO names VALUES (?, ?, 0)", texts.items())
+    database.insert("INSERT INTO key_values VALUES (?, ?, 0)", texts.items())
     codes = names.codes_of(database, texts.values())
     assert len(set(codes.values())) == len(texts)
     assert all(len(code) == names.WIDTH and names.UNKNOWN < min(code) <= code < names.AFTER for code in codes.values())
@@ -42,7 +42,7 @@ def test_the_codes_of_an_undone_write_are_given_out_again(book, db):
     book.append(outcome(2, "kept"))
     assert [record.value for record in book.view().state("outcome", week="kept")] == [2]
     assert not book.view().state("outcome", week="undone")
-    assert not query(db, "SELECT * FROM names WHERE text LIKE '%undone%'")
+    assert not query(db, "SELECT * FROM key_values WHERE text LIKE '%undone%'")
 
 
 def test_a_long_value_is_stored_once(book, db):

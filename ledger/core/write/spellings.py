@@ -21,7 +21,7 @@ from ledger.store import json_list
 from ledger.tables import ISO_DAY, label_readings, plain_label, plain_text
 
 _HELD = """
-SELECT plain, field, task, text, voided_by FROM spellings LEFT JOIN voids USING (position)
+SELECT plain, field, task, text, voided_by FROM key_spellings LEFT JOIN voids USING (position)
 WHERE plain IN (SELECT value FROM json_each(?)) ORDER BY position
 """
 _AS_TEXT = ContextVar("dates_as_text", default=False)
@@ -70,7 +70,7 @@ class Spellings:
 
     def holds_odd(self) -> bool:
         """Whether any stored key has a text that is not in its plainest spelling."""
-        return bool(self._index.database.query("SELECT 1 FROM spellings LIMIT 1"))
+        return bool(self._index.database.query("SELECT 1 FROM key_spellings LIMIT 1"))
 
     def all(self, records: Sequence[Record], place: Callable[[int], str]) -> list[Record]:
         """Each record as it would be stored."""
