@@ -95,10 +95,37 @@ def scored_spans(evidence: Evidence, times: Integers, pairs: pl.DataFrame) -> pl
     parts = []
     for tasks, first, stop in _scoring_rules(evidence, times):
         part = with_metrics(within(pairs, pl.lit(first), pl.lit(stop)), how=Rules(tasks))
-        part = with_levels(part, part.select("task", "output_type").unique(), tasks, notes=[])
         is_ordinal = pl.col("task").is_in([name for name, task in tasks.items() if task.categories])
-        parts.append(part.with_columns(pl.col(LEVELS).cast(pl.String), is_ordinal.alias(IS_ORDINAL)))
+        parts += _by_levels(part.with_columns(is_ordinal.alias(IS_ORDINAL)), tasks)
     return pl.concat(parts, how="diagonal")
+
+
+def _by_levels(pairs: pl.DataFrame, tasks: dict[str, Task]) -> list[pl.DataFrame]:
+    """`pairs` with LEVELS, which depend on the other forecasts. So they are cut wherever those change what they say."""
+
+    def named(spans: pl.DataFrame) -> pl.DataFrame:
+        present = spans.select(kind).unique()
+        return with_levels(spans, present, tasks, notes=[]).with_columns(pl.col(LEVELS).cast(pl.String))
+
+    kind, entrant = ["task", "output_type"], ["task", "output_type", "model"]
+    ever = named(pairs)
+    apart = ever.drop_nulls(LEVELS).drop(LEVELS)
+    if apart.is_empty():
+        return [ever]
+    given = apart.drop_nulls("_ids")
+    # A failure counts with most of its model's forecasts.
+    of_failing = given.join(apart.filter(pl.col("_ids").is_null()), entrant, "semi")
+    changing = of_failing.filter(pl.col("_ids").n_unique().over(entrant) > 1)
+    cuts = {*_edges(apart, kind), *_edges(given, [*kind, "_ids"]), *_edges(of_failing, [*entrant, "_ids"])}
+    cuts.update(changing[FROM], changing[TO])
+    runs = (within(apart, pl.lit(first), pl.lit(stop)) for first, stop in pairwise(sorted(cuts)))
+    return [ever.filter(pl.col(LEVELS).is_null()), *map(named, runs)]
+
+
+def _edges(spans: pl.DataFrame, on: list[str]) -> pl.Series:
+    """The steps at which some key starts or ceases to have a span."""
+    ends = merged(spans, on).unpivot([FROM, TO], index=on, value_name="_step")
+    return ends.unique([*on, "_step"], keep="none")["_step"]
 
 
 def _scoring_rules(evidence: Evidence, times: Integers) -> Iterator[tuple[dict[str, Task], int, int]]:

@@ -41,6 +41,26 @@ def test_other_sets_of_levels_are_series_of_their_own(three_sets, required):
     assert found == {"base": ("0.25,0.5,0.75", 1), "median": ("0.5", 1), "more": ("0.01,0.25,0.5,0.75,0.99", 1)}
 
 
+def test_each_decision_time_has_the_sets_of_levels_that_were_known_then(book):
+    def on(day, model, **fields):
+        return prediction(model, at=f"2026-01-{day:02}", case=CASE | {"place": str(day)}, **fields)
+
+    failure = {"output_type": "quantile", "state": "failed"}
+    book.append([on(1, "a", quantiles=THREE), on(2, "b", **failure), on(3, "a", **failure)])
+    book.append([on(4, "b", quantiles={0.5: 1}), on(6, "a", quantiles={0.5: 1}), on(7, "a", quantiles={0.5: 2})])
+
+    def series(rows):
+        return {(row["model"], row.get("levels"), row["failed"], row["pending"]) for row in rows}
+
+    daily = behaviour(book.view("2026-01-08"), window="7d", every="1d", start="2026-01-01").rows()
+    days = sorted({row["as_of"] for row in daily})
+    for day in days:
+        alone = behaviour(book.view(day), window="7d").rows()
+        assert series(row for row in daily if row["as_of"] == day) == series(alone), day
+    assert len(days) == 8
+    assert {row["levels"] for row in daily if row["as_of"] == days[2]} == {None}
+
+
 def test_ordered_categories_have_rps(book):
     book.append([task(categories=["low", "mid", "high"]), outcome(None, at="2026-01-05", case=CASE, label="low")])
     book.append(forecast(wrong, probabilities={"low": 0.2, wrong: 0.8}) for wrong in ("mid", "high"))
