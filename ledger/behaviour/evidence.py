@@ -63,7 +63,8 @@ class Evidence:
         timeline, where = self.view.timeline(type), where or {}
         on_key = timeline.layout.on_key(where)
         load = timeline.history if ordered else timeline.arrivals
-        versions = load([*columns, *where, "position", "_fact", "_withdraws", ADMITTED, WEAK], on_key)
+        places = ["position"] if ordered or len(self._left_out) or self._leakage.tainted or self._leakage.gaps else []
+        versions = load([*columns, *where, *places, "_fact", "_withdraws", ADMITTED, WEAK], on_key)
         if self._many_decisions and versions[WEAK].any():
             # What the view admits may still have been held back from its earlier decisions.
             just_before = integers(versions.filter(WEAK)[ADMITTED]).min() - 1

@@ -101,7 +101,7 @@ def _current_rows(
     asked = pl.DataFrame([pl.Series(DECISION, np.arange(len(times))), *keys])
     pairs = asked.join(known, keys.columns, nulls_equal=True) if keys.width else asked.join(known, how="cross")
     decision, asked_facts = unpacked(np.sort(packed(integers(pairs[DECISION]), integers(pairs["_fact"]))))
-    rows = last_admitted(facts, integers(versions[ADMITTED]), versions, asked_facts, times[decision])
+    rows = last_admitted(versions, ADMITTED, asked_facts, times[decision])
     decision, rows = decision[rows >= 0], rows[rows >= 0]
     if where:
         meets = versions.select(*where)[rows].select(pl.all_horizontal(meeting(where, versions.schema))).to_series()

@@ -98,7 +98,14 @@ def _versions_that_count(view: View, versions: pl.DataFrame, grading: Grading) -
     chosen = chosen.select(_ROW, HINDSIGHT, OVERDUE, "_is_current")
     for spent in ("_withdraws", "_available", ADMITTED, REVEALED):
         versions.drop_in_place(spent)
-    return narrowed(versions, chosen[_ROW]).with_columns(chosen.drop(_ROW))
+    return _without_repeats(narrowed(versions, chosen[_ROW])).with_columns(chosen.drop(_ROW))
+
+
+def _without_repeats(predictions: pl.DataFrame) -> pl.DataFrame:
+    """The same frame, holding only once what all its rows say, as they often do in these columns."""
+    columns = predictions.select("provider", "state", "value", "label") if predictions.height else ()
+    alike = (column for column in columns if column.eq_missing(column.head(1)).all())
+    return predictions.with_columns(pl.lit(column[0], column.dtype).alias(column.name) for column in alike)
 
 
 def _chosen(view: View, versions: pl.DataFrame, grading: Grading) -> pl.DataFrame:

@@ -12,6 +12,7 @@ from pathlib import Path
 AREAS = (
     "events",
     "shapes",
+    "reads",
     "hub",
     "flusight",
     "results",
