@@ -215,6 +215,7 @@ from ledger.tables import (
     json_lines as json_lines,
     json_rows as json_rows,
     json_text as json_text,
+    label_readings as label_readings,
     latex_table as latex_table,
     latex_text as latex_text,
     markdown_table as markdown_table,

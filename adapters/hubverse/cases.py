@@ -9,7 +9,7 @@ from itertools import islice
 import polars as pl
 
 from ledger import Refused, Task
-from ledger.kit import Table, is_time, suggestion
+from ledger.kit import Table, is_time, label_readings, suggestion
 
 from ..long_form import TYPE, number_in, refuse_rows
 from .config import ORIGIN_DATES, TARGET_DATES, Round, Target, Tasks, horizon_among, targets_in
@@ -41,6 +41,8 @@ class Cases:
             for name, texts in version.values.items():
                 values.setdefault(name, set()).update(texts)
         self.categories = {category for target in self.targets.values() for category in target.ids.get("pmf", ())}
+        ever = (target.ids for version in versions for target in version.targets.values())
+        self._days = {name for ids in ever for name in (*ids.get("pmf", ()), *ids.get("cdf", ())) if is_time(name)}
         self.values = values
         rounds = [round_ for version in versions for round_ in version.rounds]
         self._horizons = sorted({horizon_among(round_.values) for round_ in rounds} | {"horizon"})
@@ -152,6 +154,14 @@ class Cases:
         if len(same) != 1:
             self.unlisted.add((name, text))
         return same[0] if len(same) == 1 else text
+
+    def listed_id(self, text: str) -> str:
+        """In a hub whose categories or thresholds are days, one that a spreadsheet respelled is in ISO 8601 again."""
+        days = label_readings(text) if self._days and text not in self.categories else []
+        days = [day for day in days if day in self._days] or days
+        if len(days) > 1:
+            raise Refused(f"the output type id {text!r} could be {' or '.join(days)}: write it in that form")
+        return days[0] if days else text
 
     def rounds_for(self, round_id: str, at: int) -> Iterator[Round]:
         """Rounds that a file may belong to: those that list its id, in version `at`, then later and earlier ones."""

@@ -39,7 +39,7 @@ def _in_threshold_order(frame: pl.DataFrame, cases: Cases) -> pl.DataFrame:
 def output_columns(table: Table, cases: Cases) -> list[pl.Series]:
     """The first schemas had other names, and scenario hubs name a sample by two columns of their own."""
     prefix = "" if table.find("type_id") and not table.find("output_type") else "output_"
-    ids = table.labels(f"{prefix}type_id", keep=cases.categories, dates=False)
+    ids = table.labels(f"{prefix}type_id", keep=cases.categories, dates=False, respell=cases.listed_id)
     if runs := [table.labels(name) for name in ("run_grouping", "stochastic_run") if table.find(name)]:
         ids = ids.fill_null(
             pl.select(pl.concat_str(runs, separator="-", ignore_nulls=True).replace("", None)).to_series()

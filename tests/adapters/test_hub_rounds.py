@@ -13,6 +13,7 @@ from tests.adapters.hubs import (
     SERIES,
     TASKS,
     TUESDAY,
+    Hub,
     configuration,
     forecast,
     observed,
@@ -98,3 +99,20 @@ def test_an_import_without_rounds_scores_nowcasts_and_is_mended(hub, db, monkeyp
         position = book.view().receipt.position
         import_files(book, hub.path)
         assert book.view().receipt.position == position
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [("1/18/2025", "2025-01-18"), ("08.02.2025", "2025-02-08"), ("18 Jan 2024", "2024-01-18"), ("1/2/2025", None)],
+)
+def test_a_category_that_a_spreadsheet_took_for_a_date_is_the_listed_one(book, tmp_path, typed, read):
+    weeks = {"pmf": {"output_type_id": {"optional": ["2025-01-02", "2025-01-18", "2025-02-01", "2025-02-08"]}}}
+    hub = Hub(tmp_path / "hub")
+    hub.write({TASKS: tasks_json(round_of({"origin_date": ["2026-01-10"]}, weeks))})
+    hub.write({FORECAST: f"origin_date,output_type,output_type_id,value\n2026-01-10,pmf,{typed},1\n"})
+    if read:
+        import_files(book, hub.path)
+        assert [each.probabilities for each in book.view().state("prediction")] == [{read: 1}]
+    else:
+        with pytest.raises(Refused, match=r"'1/2/2025' could be 2025-0.-0. or 2025-0.-0."):
+            import_files(book, hub.path)
