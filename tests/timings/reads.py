@@ -46,9 +46,8 @@ def snapshots(folder, scale):
                 times.append(seconds(partial(work, book, frames[::order])))
                 events.append(book.view().receipt.position)
         note = "{:,} events, against {:,}".format(*events)
-        yield Measured(
-            f"{len(frames)} snapshots, newest first, {name}", times[0], {"oldest first": times[1]}, note=note
-        )
+        name = f"{len(frames)} snapshots, newest first, {how}"
+        yield Measured(name, times[0], {"oldest first": times[1]}, note=note)
 
 
 def commands(folder, scale):
