@@ -6,7 +6,8 @@ import pytest
 
 import ledger
 from ledger import Ledger, import_files
-from ledger.benchmarks import record_result, run_index, runs
+from ledger.asof import Horizon
+from ledger.benchmarks import leaderboard, record_result, run_index, runs
 from ledger.projections import Index
 from ledger_adapters.lighteval import details
 from ledger_adapters.lm_eval import transcripts
@@ -84,6 +85,14 @@ def test_one_tasks_items_need_no_other_tasks_results(growth):
         return lambda: ledger.list_items(book.view(), tasks="t1", ref="m0")
 
     assert growth(prepare, 5, Index, "read", events_read) < 1.5
+
+
+def test_one_models_results_need_no_other_models_versions(growth):
+    def prepare(book, folder, models):
+        import_files(book, inputs.item_scores(folder / "scores.csv", Sizes(models=models, tasks=2, items=2)))
+        return lambda: leaderboard(book.view(), where={"model": "m1"})
+
+    assert growth(prepare, 5, Horizon, "received") < 1.5
 
 
 def test_each_file_of_details_is_named_once(growth):

@@ -68,6 +68,11 @@ class Patch(Struct, frozen=True, forbid_unknown_fields=True):
     task: Name | None = None
 
 
+def patched_on(task: str) -> str:
+    """The mark of a task's results that have a patch for every model."""
+    return f"patched on {task}"
+
+
 def complete_cell(fields: Fields) -> None:
     """Split a metric such as `acc,none` from its filter, spell out the protocol, and mark a synthetic origin."""
     metric = fields.get("metric")
@@ -265,11 +270,11 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
         held = (self.items, self.texts, self.base_items, *(patch.artifact for patch in self.patches))
         return tuple(filter(None, (*held, self.contents, self.edits)))
 
-    def mark(self) -> str | None:
-        if self.is_placeholder:
-            return self.model_on_task
+    def marks(self) -> tuple[str, ...]:
         # Release 0.1.0 recorded no harness, and kept a log's id as the name of its run.
-        return self.log_id or (None if self.harness else self.run)
+        own = self.model_on_task if self.is_placeholder else self.log_id or (None if self.harness else self.run)
+        is_patched = any(patch.task for patch in self.patches)
+        return tuple(filter(None, {own, patched_on(self.task) if is_patched else None}))
 
     @property
     def model_on_task(self) -> str:

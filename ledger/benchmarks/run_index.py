@@ -12,6 +12,7 @@ from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Document, Repeat
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.variants import Variant
+from ledger.bulk import collector_paused
 from ledger.core import View
 from ledger.errors import Refused, listing, suggestion
 from ledger.projections import Version
@@ -147,6 +148,7 @@ _LIKENESSES: tuple[_Likeness, ...] = (
 class Runs:
     """Every run that a view admits, oldest first."""
 
+    @collector_paused()
     def __init__(self, view: View, models: Models) -> None:
         self._named = {name: Run(name, logs, models) for name, logs in _by_name(_logs(view, models)).items()}
         self.all = sorted((run for run in self._named.values() if run.events), key=lambda run: run.order)

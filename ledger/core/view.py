@@ -274,7 +274,7 @@ class View:
         return {key: received for key, history in found if (received := self.horizon.received(history))}
 
     def marked(self, type: TypeLike, marks: Iterable[str]) -> list[Version]:
-        """The versions whose records have one of these as their `mark`, admitted or not, in order of arrival."""
+        """The versions whose records have one of these among their `marks`, admitted or not, in order of arrival."""
         return self.horizon.received(self._file.index.marked(_name_of(type), marks))
 
     def dependants(self, position: int) -> list[Version]:

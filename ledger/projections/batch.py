@@ -165,7 +165,7 @@ class IndexBatch:
         rows: Rows = {
             "versions": list(map(_stored_fields, versions)),
             "ids": sorted([(record.id, at) for record, at in placed if record.id != f"{prefix}{at}"]),
-            "record_marks": [(record.type, mark, at) for record, at in placed if (mark := record.mark())],
+            "record_marks": [(record.type, mark, at) for record, at in placed for mark in record.marks()],
             "dependencies": [
                 (self.require(other).position, at) for record, at in placed for other in record.depends_on
             ],

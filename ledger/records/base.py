@@ -81,9 +81,9 @@ class Record(Struct, kw_only=True, frozen=True, omit_defaults=True, forbid_unkno
         """The person whose judgement this records. A token can record only its own holder's."""
         return None
 
-    def mark(self) -> str | None:
-        """A text by which `View.marked` finds this record, for the few that writes must find without their key."""
-        return None
+    def marks(self) -> tuple[str, ...]:
+        """Texts by which `View.marked` finds this record, for the few that must be found without their key."""
+        return ()
 
     def not_before(self) -> str | None:
         """A time before which this record is never admitted, such as the end of its period."""

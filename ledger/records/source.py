@@ -16,8 +16,8 @@ class Source(Record, tag="source", kw_only=True, frozen=True):
     # The service that passed it on, where that is not the provider itself.
     gateway: Name | None = None
 
-    def mark(self) -> str | None:
-        return self.digest
+    def marks(self) -> tuple[str, ...]:
+        return (self.digest,) if self.digest else ()
 
     def artifacts(self) -> tuple[str, ...]:
         return (self.artifact,) if self.artifact else ()

@@ -9,7 +9,7 @@ from ledger.benchmarks.amendments.edits import Draft
 from ledger.benchmarks.amendments.patches import Change, Target
 from ledger.benchmarks.amendments.targets import targets_of
 from ledger.benchmarks.records import Fix
-from ledger.benchmarks.result import Patch, Result
+from ledger.benchmarks.result import Patch, Result, patched_on
 from ledger.core import View
 from ledger.errors import LedgerError
 
@@ -41,7 +41,8 @@ class AppliedPatch:
 
 def applied_patches(view: View, tasks: set[str]) -> dict[tuple[str, str], list[AppliedPatch]]:
     """The patches of these tasks, by task and kind of result."""
-    histories = view.state(Result, task=tasks).histories if tasks else []
+    patched = view.events((one.position for one in view.marked(Result, map(patched_on, tasks))), Result)
+    histories = sorted(view.histories(event.record for event in patched).values(), key=lambda each: each[0].fact)
     later = [version.position for history in histories for version in history[1:] if view.horizon.admits(version)]
     holders: dict[tuple[str, str, Patch], list[Result]] = defaultdict(list)
     for result in (event.record for event in view.events(later, "result")):
