@@ -1,5 +1,6 @@
 """Work that once grew faster than its job, counted at two sizes."""
 
+import time
 from collections import Counter
 
 import pytest
@@ -12,6 +13,7 @@ from ledger.projections import Index
 from ledger_adapters.lighteval import details
 from ledger_adapters.lm_eval import transcripts
 from tests.adapters import harness_output
+from tests.support import outcome
 from tests.timings.growth import inputs
 from tests.timings.growth.sizes import Sizes
 
@@ -101,3 +103,13 @@ def test_each_file_of_details_is_named_once(growth):
         return lambda: import_files(book, log)
 
     assert growth(prepare, 5, details, "_spelling") < 5
+
+
+def test_sql_seeks_among_revisions_with_the_same_clocks(growth):
+    def prepare(book, _, length):
+        chain = [{"id": f"v{n + 1}", "revises": f"v{n}", "value": n, "reason": "late"} for n in range(length)]
+        book.append([outcome(0.5, id="v0"), *chain])
+        return lambda: ledger.sql(book.view(), "select count(*) from state")
+
+    # A running query checks its deadline once in so many of SQLite's steps.
+    assert growth(prepare, 500, time, "monotonic") < 6

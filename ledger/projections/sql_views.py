@@ -18,6 +18,10 @@ _BY_ID = """
 _BY_FACT = """
     SELECT position AS sought, position AS at FROM versions WHERE +fact = +position
     UNION ALL SELECT fact, position FROM versions WHERE fact != position"""
+# Ties of the clocks are asked about apart, since SQLite would not seek among them, and a chain can have many.
+_LATER_CLOCKS = "(later.issued, later.available) > (own.issued, own.available)"
+_SAME_CLOCKS = "later.issued = own.issued AND later.available = own.available"
+_A_REVISION = "later.fact = own.fact AND later.fact != later.position"
 
 
 def _extract(document: str, *names: str) -> str:
@@ -85,9 +89,8 @@ def views(
         return f"""{table}.position <= {position} AND {admission} <= {as_of}
             AND NOT EXISTS (SELECT 1 FROM voids WHERE voids.position = {table}.position AND voided_by <= {position})"""
 
-    def later(is_of_the_fact: str) -> str:
-        return f"""SELECT 1 FROM versions AS later WHERE {is_of_the_fact} AND {admitted("later")}
-            AND (later.issued, later.available, later.position) > (own.issued, own.available, own.position)"""
+    def none_later(*conditions: str) -> str:
+        return f"NOT EXISTS (SELECT 1 FROM versions AS later WHERE {' AND '.join(conditions)} AND {admitted('later')})"
 
     return {
         "log": f"""
@@ -103,8 +106,9 @@ def views(
             SELECT id, type, history.fact AS fact, provider, available_at, issued_at, recorded_at, record, position
             FROM history JOIN versions AS own USING (position)
             WHERE NOT own.withdraws
-                AND NOT EXISTS ({later("later.position = own.fact")})
-                AND NOT EXISTS ({later("later.fact = own.fact AND later.fact != later.position")})
+                AND {none_later("later.position = own.fact", _LATER_CLOCKS)}
+                AND {none_later(_A_REVISION, _SAME_CLOCKS, "later.position > own.position")}
+                AND {none_later(_A_REVISION, _LATER_CLOCKS)}
             ORDER BY own.fact""",
         "outcomes": _of_type("outcome", "task", "case", "value", "label"),
         "predictions": _of_type(
