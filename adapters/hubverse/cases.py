@@ -41,8 +41,9 @@ class Cases:
             for name, texts in version.values.items():
                 values.setdefault(name, set()).update(texts)
         self.categories = {category for target in self.targets.values() for category in target.ids.get("pmf", ())}
-        ever = (target.ids for version in versions for target in version.targets.values())
-        self._days = {name for ids in ever for name in (*ids.get("pmf", ()), *ids.get("cdf", ())) if is_time(name)}
+        outputs = (task.output_type for version in versions for task in version.model_tasks)
+        ever = (output[kind].output_type_id for output in outputs for kind in output.keys() & {"pmf", "cdf"})
+        self._days = set(filter(is_time, {name for ids in ever for name in ids.values}))
         self.values = values
         rounds = [round_ for version in versions for round_ in version.rounds]
         self._horizons = sorted({horizon_among(round_.values) for round_ in rounds} | {"horizon"})
