@@ -169,8 +169,9 @@ def records(path, sizes):
         | {"start": day(at), "end": day(at), "available_at": day(at + 1), **TRUSTED}
         for (at, model, task), error in np.ndenumerate(errors)
     ]
+    dated = {"available_at": day(0), **TRUSTED}
     fact = {"type": "outcome", "task": "revised", "case": {"site": "one"}}
-    lines += [fact | {"id": "v0", "value": 0}, fact | {"id": "lone", "task": "lone", "value": 1}]
+    lines += [fact | {"id": "v0", "value": 0}, fact | {"id": "lone", "task": "lone", "value": 1} | dated]
     lines += [{"id": f"v{n}", "revises": f"v{n - 1}", "value": n, "reason": "late"} for n in range(1, sizes.revisions)]
     return toy.write_lines(path, lines)
 
