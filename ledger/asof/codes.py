@@ -18,12 +18,20 @@ def columns_coded_by(name: str) -> list[str]:
 
 def codes_of(frame: pl.DataFrame) -> pl.Series:
     """Each row's code is the index of the first row that equals it."""
-    # Comparing whole rows of text would copy all of it.
-    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
-    frame = frame.with_columns(
-        pl.col(name).cast(pl.Categorical(pl.Categories.random())).to_physical() for name in texts
-    )
-    return frame.with_row_index(_PREFIX).select(pl.col(_PREFIX).first().over(frame.columns)).to_series()
+    # The columns become the digits of one number, since comparing whole rows would copy them all.
+    number, limit = pl.zeros(frame.height, pl.Int64, eager=True), 1
+    for column in frame:
+        is_text = column.dtype == pl.String
+        digits = column.cast(pl.Categorical(pl.Categories.random())).to_physical() if is_text else _first_equal(column)
+        base = digits.to_frame().select(pl.all().max().fill_null(0)).item() + 2
+        if limit * base >= 2**63:
+            number, limit = _first_equal(number).cast(pl.Int64), frame.height
+        number, limit = number * base + digits.fill_null(base - 1), limit * base
+    return _first_equal(number)
+
+
+def _first_equal(column: pl.Series) -> pl.Series:
+    return column.to_frame("value").with_row_index().select(pl.col("index").first().over("value")).to_series()
 
 
 def distinct(frame: pl.DataFrame, code: str, columns: Sequence[str]) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from ledger.projections import Part
 _ORDER = ("_fact", "_issued", "_available")
 # Of more versions than this, a second copy would decide how much memory a command takes.
 _MANY = 250_000
-_PARTS_AT_ONCE = 4
+_PARTS_AT_ONCE = 2
 
 
 class Ordered:
@@ -62,12 +62,13 @@ class Ordered:
 
     @cached_property
     def _order(self) -> pl.Series:
-        """Versions mostly arrive in their order, and sorting by one column is far cheaper than by four."""
-        rows = self.as_arrived(_ORDER).with_row_index().sort("_fact", maintain_order=True)
-        issued, available = pl.col("_issued").diff(), pl.col("_available").diff()
-        steps_back = (pl.col("_fact").diff() == 0) & ((issued < 0) | ((issued == 0) & (available < 0)))
-        mixed = rows.select(pl.col("_fact").is_in(pl.col("_fact").filter(steps_back).implode())).to_series()
-        return rows["index"].scatter(mixed.arg_true(), rows.filter(mixed).sort(*_ORDER, "index")["index"])
+        """Only the facts that have several versions are sorted by their clocks, which takes far more memory."""
+        rows = self.as_arrived(_ORDER).rechunk()
+        order = rows["_fact"].arg_sort()
+        facts = rows["_fact"].gather(order)
+        places = (facts.eq_missing(facts.shift(1)) | facts.eq_missing(facts.shift(-1))).arg_true()
+        revised = order.gather(places)
+        return order.scatter(places, rows[revised].with_columns(index=revised).sort(*_ORDER, "index")["index"])
 
     def in_order(self, names: Iterable[str]) -> pl.DataFrame:
         """Of many versions, a column is loaded by itself, and kept only once it is asked for again."""
@@ -92,7 +93,9 @@ def at_positions(parts: list[Part], positions: pl.Series, name: str, dtype: Any)
     found = [pl.Series(name, dtype=dtype)]
     for at in range(0, len(holders), _PARTS_AT_ONCE):
         some = list(holders)[at : at + _PARTS_AT_ONCE]
-        for part, frame in zip(some, Part.read(some, {"position": pl.Int64, name: dtype}, keep=False), strict=True):
+        # The positions that were asked for just before these may have ended in the first part.
+        frames = Part.read(some, {"position": pl.Int64, name: dtype}, resumed=next(iter(holders)))
+        for part, frame in zip(some, frames, strict=True):
             found.append(frame[name].gather(frame["position"].search_sorted(holders[part])))
     return pl.concat(found)
 

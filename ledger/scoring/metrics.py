@@ -28,7 +28,7 @@ USUAL_COVERAGE = {"coverage_50": 50.0, "coverage_95": 95.0}
 SET_APART = ("missing_levels", "untransformable")
 # Small enough for the working arrays to stay in the processor's cache.
 _ROWS_AT_ONCE = 4_096
-_VECTORS_AT_ONCE = 65_536
+_VECTORS_AT_ONCE = 40_960
 
 
 class Rules(NamedTuple):

@@ -69,8 +69,9 @@ def pair(
         check_deadlines(tasks, versions["task"])
     graded = graded_view(view, grading.outcomes_as_of) if grading.looks_ahead else view
     preferred_providers(knowing := max(view, graded, key=lambda one: one.horizon.as_of), grading.outcome_provider)
+    constants = _take_constants(versions)
     versions = with_cutoffs(view, tasks, versions, knowing)
-    predictions = _versions_that_count(view, versions, grading)
+    predictions = _versions_that_count(view, versions, grading).with_columns(constants)
     remaining = {name: wanted for name, wanted in where.items() if name == "output_type" or name not in on_key}
     predictions = _typed(view, predictions).filter(True, *meeting(remaining, predictions.schema))
 
@@ -98,14 +99,14 @@ def _versions_that_count(view: View, versions: pl.DataFrame, grading: Grading) -
     chosen = chosen.select(_ROW, HINDSIGHT, OVERDUE, "_is_current")
     for spent in ("_withdraws", "_available", ADMITTED, REVEALED):
         versions.drop_in_place(spent)
-    return _without_repeats(narrowed(versions, chosen[_ROW])).with_columns(chosen.drop(_ROW))
+    return narrowed(versions, chosen[_ROW]).with_columns(chosen.drop(_ROW))
 
 
-def _without_repeats(predictions: pl.DataFrame) -> pl.DataFrame:
-    """The same frame, holding only once what all its rows say, as they often do in these columns."""
-    columns = predictions.select("provider", "state", "value", "label") if predictions.height else ()
-    alike = (column for column in columns if column.eq_missing(column.head(1)).all())
-    return predictions.with_columns(pl.lit(column[0], column.dtype).alias(column.name) for column in alike)
+def _take_constants(versions: pl.DataFrame) -> list[pl.Expr]:
+    """Take out those columns that often say one thing in every row, if they do. As literals they take no memory."""
+    columns = versions.select("provider", "state", "value", "label") if versions.height else ()
+    alike = [versions.drop_in_place(column.name) for column in columns if column.eq_missing(column.head(1)).all()]
+    return [pl.lit(column[0], column.dtype).alias(column.name) for column in alike]
 
 
 def _chosen(view: View, versions: pl.DataFrame, grading: Grading) -> pl.DataFrame:

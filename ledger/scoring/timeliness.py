@@ -65,9 +65,12 @@ def with_bound(view: View, versions: pl.DataFrame) -> pl.DataFrame:
     if tasks := undeclared.drop_nulls(REVEALED)["task"].unique().sort().to_list():
         columns = ["position", "_fact", "state", "output_type", ADMITTED, *CLAIM]
         claims = CLAIMS_TRUSTED_CLOCK & (pl.col("output_type") != "label") & ~IS_UNTYPED
-        since = pl.when(claims).then(ADMITTED).min().over("_fact")
-        bound = view.timeline("prediction").arrivals(columns, {"task": tasks}).filter(pl.col(ADMITTED) >= since)
-        has_claimed = pl.col("position").is_in(bound["position"].implode())
+        held = view.timeline("prediction").arrivals(columns, {"task": tasks})
+        held = held.select("position", "_fact", ADMITTED, _claims=claims.fill_null(False))
+        since = pl.when("_claims").then(ADMITTED).min().over("_fact")
+        # A version that claims one is bound whatever the others do, and most do.
+        free = held.filter(_any_version(~pl.col("_claims"))).filter((pl.col(ADMITTED) < since).fill_null(True))
+        has_claimed = pl.col("task").is_in(tasks) & ~pl.col("position").is_in(free["position"].implode())
     return versions.with_columns(pl.col(PROSPECTIVE).fill_null(has_claimed).alias(BOUND))
 
 
