@@ -165,6 +165,11 @@ class Streamed(Answer[T]):
         columns, rows = self.stream()
         return columns, list(rows)
 
+    def to_polars(self) -> "pl.DataFrame":
+        from ledger.tables import frame_of_stream
+
+        return frame_of_stream(self.stream()[0], lambda: self.stream()[1])
+
 
 class Stale(Struct, frozen=True):
     """A figure of a recorded result that later events changed. None is one that was absent, or cannot be computed.

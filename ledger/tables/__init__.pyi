@@ -8,7 +8,7 @@ from .dates import (
 )
 from .expansion import Allowance as Allowance, reading_columnar as reading_columnar
 from .fit import fitted_lines as fitted_lines, folded_text as folded_text, natural_width as natural_width
-from .frames import frame_of as frame_of, write_parquet as write_parquet
+from .frames import frame_of as frame_of, frame_of_stream as frame_of_stream, write_parquet as write_parquet
 from .json_reader import (
     MAX_DEPTH as MAX_DEPTH,
     json_lines as json_lines,

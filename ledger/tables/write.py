@@ -52,7 +52,7 @@ def spreadsheet_text(value: object) -> str:
     return cell_text(value)
 
 
-def _batches(rows: Iterable[dict[str, Any]]) -> Iterator[Rows]:
+def in_batches(rows: Iterable[dict[str, Any]]) -> Iterator[Rows]:
     rows = iter(rows)
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         yield batch
@@ -64,7 +64,7 @@ def write_csv(
     """Write rows as CSV, with text that a spreadsheet will not run."""
     if header:
         out.write(delimiter.join(_csv_cells(columns, delimiter)) + "\n")
-    for batch in _batches(rows):
+    for batch in in_batches(rows):
         cells = [_csv_cells(list(map(itemgetter(name), batch)), delimiter) for name in columns]
         # An empty line would read as no row at all.
         out.writelines((line or '""') + "\n" for line in map(delimiter.join, zip(*cells, strict=True)))
@@ -99,7 +99,7 @@ def write_json_rows(out: TextIO, beside: dict[str, Any], rows: Iterable[dict[str
     opening, closing = _indented(beside | {"rows": []}).rsplit("[]", 1)
     out.write(opening + "[")
     comma = ""
-    for batch in _batches(rows):
+    for batch in in_batches(rows):
         # Two lists deep, the rows have the indent that they need.
         out.write(comma + _indented([list(map(json_row, batch))]).removeprefix("[\n  [").removesuffix("\n  ]\n]"))
         comma = ","
@@ -145,7 +145,7 @@ def write_table(
     """
     widths: dict[str, int] = {}
     numeric: set[str] = set()
-    batches = _batches(rows)
+    batches = in_batches(rows)
     for number, batch in enumerate(chain([next(batches, [])], batches)):
         before, cells = widths.copy(), {}
         for name in columns:

@@ -4,9 +4,10 @@ import io
 from functools import partial
 
 import pytest
+from polars.testing import assert_frame_equal
 
 from ledger.core.read.log import Log
-from ledger.tables import write
+from ledger.tables import frame_of, frame_of_stream, write
 from tests.support import outcome, run
 
 
@@ -48,3 +49,11 @@ def test_a_later_batch_loses_no_column_and_repeats_the_header_only_if_that_chang
 def test_json_in_batches_is_the_same_document(count):
     beside, rows = {"notes": [], "receipt": {"trust": []}}, [{"n": n, "of": {"a": ["[]"]}} for n in range(count)]
     assert written(write.write_json_rows, beside, iter(rows)) == written(write.write_json, beside | {"rows": rows})
+
+
+@pytest.mark.parametrize(
+    "values", [[], [None] * 3, [None, None, 1], [1, 2, 0.5], [1, 0.5, "a"], [True, None, 2], [{"a": 1}, None, "b"]]
+)
+def test_a_frame_from_batches_has_the_types_of_the_whole(values):
+    rows = [{"value": value} for value in values]
+    assert_frame_equal(frame_of_stream(["value"], lambda: iter(rows)), frame_of(["value"], rows))
