@@ -168,11 +168,12 @@ class _Search:
     """For each position after which the export differs from what it was at the one before.
 
     It looks first on both sides of the events that the changed figures point to, and otherwise it halves.
+    What an event says only chooses where to look: the exports around it decide.
     """
 
     def __init__(self, exports: _Exports, positions: list[int], suspects: Suspects, figures: Sequence[Figure]) -> None:
         self._exports, self._positions = exports, positions
-        self._evident = suspects.evident(figures)
+        self._holders = suspects.holders(figures)
         self._guesses = set(suspects.likeliest(words_of(figures))[:_MOST_GUESSES])
         self.found: list[int] = []
         self.is_exact = True
@@ -184,12 +185,12 @@ class _Search:
         positions, exports = self._positions, self._exports
         if exports.at(positions[low]) == exports.at(positions[high]):
             return
-        inside = positions[low + 1 : high + 1]
-        if len(inside) == 1 or self._evident.issuperset(inside):
-            self.found += inside
+        if high - low == 1:
+            self.found.append(positions[high])
             return
-        cuts = self._edges(self._evident, low, high) or self._edges(self._guesses, low, high) or [(low + high) // 2]
-        if len(cuts) <= (tries_left := MOST_TRIES - len(exports.made)):
+        cuts = self._around(self._holders, low, high) or self._around(self._guesses, low, high) or [(low + high) // 2]
+        tries_left = MOST_TRIES - len(exports.made)
+        if len(set(cuts) - {low, high}) <= tries_left:
             for cut in cuts:
                 exports.at(positions[cut])
             self._spans += pairwise([low, *cuts, high])
@@ -197,12 +198,11 @@ class _Search:
         if tries_left > 1:
             # They cannot all be told apart, so no try is spent between the first and the last.
             self._spans += [(low, cuts[0]), (cuts[-1], high)]
-            inside = positions[cuts[0] + 1 : cuts[-1] + 1]
-        self.found += inside
+            low, high = cuts[0], cuts[-1]
+        self.found += positions[low + 1 : high + 1]
         self.is_exact = False
 
-    def _edges(self, events: set[int], low: int, high: int) -> list[int]:
-        """Where, within a span, a stretch of these events begins or ends."""
-        positions = self._positions
-        places = range(low + 1, high) if events else ()
-        return [at for at in places if (positions[at] in events) != (positions[at + 1] in events)]
+    def _around(self, events: set[int], low: int, high: int) -> list[int]:
+        """The places in a span just before and just after each of these events."""
+        places = range(low + 1, high + 1) if events else ()
+        return sorted({side for at in places if self._positions[at] in events for side in (at - 1, at)})

@@ -1,4 +1,4 @@
-"""Which events probably changed an export, judged by what they say. It saves making the export after each of them."""
+"""Which events probably changed an export, judged by what they say. The search for causes looks there first."""
 
 import re
 from collections import Counter, defaultdict
@@ -51,18 +51,18 @@ class Suspects:
         best = max(scores.values(), default=0)
         return [at for at, score in scores.items() if score > best * 3 / 4]
 
-    def evident(self, figures: Sequence[Figure]) -> set[int]:
+    def holders(self, figures: Sequence[Figure]) -> set[int]:
         """Those that alone hold the number that a figure gained or lost, under the key that the figure's name has."""
-        holders: dict[tuple[bool, str, str], list[int]] = defaultdict(list)
+        by_number: dict[tuple[bool, str, str], list[int]] = defaultdict(list)
         keys = self._named_keys(_words(figure.name for figure in figures))
         for at, key in keys.items():
             withdraws, rarest = self._events[at].operation in ("retract", "void"), min(key, key=self._uses.__getitem__)
             for number in _numbers(self._records[at]):
-                holders[withdraws, number, rarest].append(at)
+                by_number[withdraws, number, rarest].append(at)
         found = set()
         for name, before, after in figures:
             number, words = _leading_number(before if after is None else after), _words([name])
-            holding = (at for word in words for at in holders.get((after is None, number, word), ()))
+            holding = (at for word in words for at in by_number.get((after is None, number, word), ()))
             if len(fitting := [at for at in holding if keys[at] <= words]) == 1:
                 found.update(fitting)
         return found

@@ -153,7 +153,7 @@ def scored(model, task, value):
 
 
 @pytest.mark.parametrize(("causes", "others"), [(1, 10), (1, 300), (12, 300)])
-def test_the_events_responsible_take_three_exports_however_many_others_there_are(book, monkeypatch, causes, others):
+def test_each_event_responsible_takes_one_more_export_however_many_others_there_are(book, monkeypatch, causes, others):
     shown = book.append([scored("shown", f"t{at}", 0.5) for at in range(12)])
     export(book.view(), "csv", "table.csv", publish="table", where={"model": "shown"})
     # Some of these have the same task and the same value as a correction beside them.
@@ -163,7 +163,30 @@ def test_the_events_responsible_take_three_exports_however_many_others_there_are
     monkeypatch.setattr(stale_exports, "write_draft", made := Mock(wraps=stale_exports.write_draft))
     answer = stale(book.view())
     assert (answer[0].positions, answer.notes) == (tuple(fix.position for fix in fixes), [])
-    assert made.call_count == 3
+    assert made.call_count == 2 + causes
+
+
+def test_more_events_responsible_than_tries_take_three_exports_and_a_note(book, monkeypatch):
+    shown = book.append([scored("shown", f"t{at}", 0.5) for at in range(stale_exports.MOST_TRIES + 1)])
+    export(book.view(), "csv", "table.csv", publish="table", where={"model": "shown"})
+    book.append([note(at) for at in range(9)])
+    fixes = [book.correct(one.id, value=0.6, reason="late") for one in shown]
+    book.append([note(at) for at in range(9, 18)])
+    monkeypatch.setattr(stale_exports, "write_draft", made := Mock(wraps=stale_exports.write_draft))
+    answer = stale(book.view())
+    assert (answer[0].positions, made.call_count) == (tuple(fix.position for fix in fixes), 3)
+    assert "may not have" in answer.notes[0]
+
+
+def test_an_event_that_only_happens_to_hold_a_changed_figure_is_not_named(book):
+    one, other = book.append([scored("shown", task, 0.5) | {"provider": "ours"} for task in "tu"])
+    mistake = book.correct(other.id, value=0.9, reason="a mistake")
+    export(book.view(), "csv", "table.csv", publish="table", where={"provider": "ours"})
+    fix = book.correct(one.id, value=0.6, reason="late")
+    book.append(scored("shown", "u", 0.5) | {"provider": "theirs"})
+    void = book.retract(mistake.id, reason="it was right", void=True)
+    answer = stale(book.view())
+    assert (answer[0].positions, answer.notes) == ((fix.position, void.position), [])
 
 
 def test_a_cause_that_no_figure_points_to_is_still_found(book):
