@@ -10,6 +10,12 @@ from ledger.store import BODY_TEXT
 _QUOTE = "'"
 _SEEKS_ID = re.compile(r"""\bid"?\s*(==?|in\s*\()\s*'""", re.IGNORECASE)
 _SEEKS_FACT = re.compile(r"""\bfact"?\s*(==?|in\s*\()\s*\d""", re.IGNORECASE)
+# A join of any spelling, a subquery, or an alternative to what is sought.
+_COMPOUND = re.compile(
+    r"\b(join|or)\b|\bselect\b.*\bselect\b|\bfrom\s+\S+(\s+as)?(\s+\w+)?\s*,", re.IGNORECASE | re.DOTALL
+)
+# This stops SQLite from merging a view into the query. It then makes the rows once, and can index them for a join.
+_APART = " LIMIT -1 OFFSET 0"
 # Each id that an event may have. SQLite cannot work a position out of an assigned id, but it spells them all quickly.
 _BY_ID = """
     SELECT id AS sought, position AS at FROM ids
@@ -73,16 +79,18 @@ def views(
 ) -> dict[str, str]:
     """Each view's SELECT. The file holds those of the latest view, and `ledger sql` hides them with its own.
 
-    Where the `query` seeks an id or a fact, the same rows are reached through the index, which would slow any other.
+    The `query` changes only how the rows are reached: a simple one that seeks an id or a fact goes through the index.
     """
     admission = _admission(trust)
+    is_simple = query and not _COMPOUND.search(query)
+    apart = "" if is_simple else _APART
     record = f"json_extract({BODY_TEXT}, '$.record')"
     id_, events = f"json_extract({BODY_TEXT}, '$.record.id')", "events"
     fact, versions = "fact", "versions"
-    if _SEEKS_ID.search(query):
+    if is_simple and _SEEKS_ID.search(query):
         events = f"({_BY_ID.format(prefix=id_prefix.replace(_QUOTE, _QUOTE * 2))}) CROSS JOIN events ON position = at"
         id_, events = "sought", f"{events} AND sought IS {id_}"
-    elif _SEEKS_FACT.search(query):
+    elif is_simple and _SEEKS_FACT.search(query):
         fact, versions = "sought", f"({_BY_FACT}) CROSS JOIN versions ON versions.position = at"
 
     def admitted(table: str) -> str:
@@ -109,9 +117,10 @@ def views(
                 AND {none_later("later.position = own.fact", _LATER_CLOCKS)}
                 AND {none_later(_A_REVISION, _SAME_CLOCKS, "later.position > own.position")}
                 AND {none_later(_A_REVISION, _LATER_CLOCKS)}
-            ORDER BY own.fact""",
-        "outcomes": _of_type("outcome", "task", "case", "value", "label"),
+            ORDER BY own.fact{apart}""",
+        "outcomes": _of_type("outcome", "task", "case", "value", "label") + apart,
         "predictions": _of_type(
             "prediction", "model", "task", "case", "dims", "output_type", "value", "quantiles", "probabilities"
-        ),
+        )
+        + apart,
     }

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ledger import Ledger, sql
+from ledger.projections import sql_views
 from tests.support import Clock, outcome
 
 
@@ -56,3 +57,32 @@ def test_a_larger_ledger_has_no_more_bodies_read(tmp_path, condition):
             return sum(path.startswith("$.record") for path in paths)
 
     assert extractions(40) == extractions(5)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select count(*) from history h join state s on s.id = h.id",
+        "select count(*) from history h, state s where s.id = h.id",
+        'select count(*) from outcomes a join outcomes b using ("case")',
+        "select (select type from log b where b.position = a.position - 1) from log a where id = 'x' or position > 2",
+    ],
+)
+def test_a_join_grows_no_faster_than_its_rows(tmp_path, query):
+    def steps(count):
+        with Ledger(tmp_path / f"{count}.db", clock=Clock()) as book:
+            fill(book, count)
+            connection, taken = book._file.database.connection, []
+            for name, select in sql_views.views(query=query, id_prefix=book._file.index.id_prefix).items():
+                connection.execute(f"create temp view {name} as {select}")
+            connection.set_progress_handler(lambda: taken.append(1), 100)
+            connection.execute(query).fetchall()
+            return len(taken)
+
+    assert steps(200) < 5 * steps(50)
+
+
+def test_a_condition_beside_an_id_leaves_the_log_in_order(book):
+    fill(book, 4)
+    rows = sql(book.view(), "select position from log where id = 'none' or type = 'outcome' limit 3").rows()
+    assert [row["position"] for row in rows] == [2, 3, 4]
