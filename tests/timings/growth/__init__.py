@@ -16,7 +16,7 @@ from tests.timings.harness import Measured
 
 # Sorting and caches that fill add a little to any growth, and the quickest work is mostly noise.
 SLACK, NOISE_SECONDS = 1.5, 0.02
-WORST_SHOWN = 10
+WORST_SHOWN, TURNS = 10, 3
 
 
 class Growth(NamedTuple):
@@ -50,6 +50,13 @@ def processor_seconds(sample, world):
         world.tidy()
 
 
+def timed_again(growth, sample, usual_world, world):
+    """Both sizes in turn, since the machine's speed drifts, and the usual size was timed minutes ago."""
+    turns = [(processor_seconds(sample, usual_world), processor_seconds(sample, world)) for _ in range(TURNS)]
+    usual, larger = map(min, zip(*turns, strict=True))
+    return growth._replace(usual=usual, larger=larger)
+
+
 def growths(folder, scale=1, axes=AXES, only=""):
     """Worst first. `scale` multiplies the usual size along the axis that grows."""
     chosen = [sample for samples in registered().values() for sample in samples if re.search(only, sample.name)]
@@ -59,13 +66,12 @@ def growths(folder, scale=1, axes=AXES, only=""):
         if sizes not in usual:
             world = World(folder / f"usual-{axis}", sizes)
             # The first time loads modules.
-            usual[sizes] = [min(processor_seconds(sample, world) for _ in range(2)) for sample in chosen]
+            usual[sizes] = world, [min(processor_seconds(sample, world) for _ in range(2)) for sample in chosen]
+        usual_world, usual_seconds = usual[sizes]
         world = World(folder / axis, sizes.times(TIMES, axis))
-        for sample, before in zip(chosen, usual[sizes], strict=True):
+        for sample, before in zip(chosen, usual_seconds, strict=True):
             growth = Growth(sample.name, axis, before, processor_seconds(sample, world), sample.job[axis])
-            if growth.excess > 1:
-                growth = growth._replace(larger=min(growth.larger, processor_seconds(sample, world)))
-            found.append(growth)
+            found.append(timed_again(growth, sample, usual_world, world) if growth.excess > 1 else growth)
         shutil.rmtree(world.folder)
     return sorted(found, key=lambda growth: -growth.excess)
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -76,8 +76,13 @@ def _command(start, words, world):
             raise RuntimeError(result.stderr)
 
     # `serve` is timed up to the moment at which it would listen.
-    with patch("ledger.web.serve"):
+    with patch("ledger.web.serve"), _same_path(start):
         yield work
+
+
+def _same_path(command):
+    """`rebuild` leaves a small ledger's columns for the first read to build. Here it builds them at both sizes."""
+    return patch("ledger.core.file._WORTH_LOADING_POLARS", 0) if command == "rebuild" else nullcontext()
 
 
 def _formats():

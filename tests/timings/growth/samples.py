@@ -29,7 +29,11 @@ READS = {
         (along("depth"), {"evidence": "benchmarks", "where": ONE_CELL}),
     ],
     "compare": [(WHOLE, {"ref": "m1"}), (WHOLE, {"ref": "team-m0", "where": FLU})],
-    "items": [(along("time", "models", "depth"), {"tasks": "t0", "ref": "m1"}), (WHOLE, {"suspect": True})],
+    "items": [
+        (along("time", "models", "depth"), {"tasks": "t0", "ref": "m1"}),
+        # By the default rule the usual size has so few suspects that luck would decide their growth.
+        (WHOLE, {"suspect": True, "agree": 0.6}),
+    ],
     "curve": [(WHOLE, {}), (along("time"), {"tasks": "u0", "models": "c0"})],
     "runs": [(WHOLE, {})],
     "contamination": [(WHOLE, {"model": "m1"})],
