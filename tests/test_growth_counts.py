@@ -8,7 +8,9 @@ import pytest
 import ledger
 from ledger import Ledger, import_files
 from ledger.asof import Horizon
-from ledger.benchmarks import leaderboard, record_result, run_index, runs
+from ledger.benchmarks import alias, amend_items, curve, leaderboard, record_contrasts, record_result, run_index, runs
+from ledger.benchmarks.corpora.contamination import Scans
+from ledger.pages.report import Report
 from ledger.projections import Index
 from ledger_adapters.lighteval import details
 from ledger_adapters.lm_eval import transcripts
@@ -113,3 +115,54 @@ def test_sql_seeks_among_revisions_with_the_same_clocks(growth):
 
     # A running query checks its deadline once in so many of SQLite's steps.
     assert growth(prepare, 500, time, "monotonic") < 6
+
+
+def scored(book, folder, models=2, tasks=2):
+    import_files(book, inputs.item_scores(folder / "scores.csv", Sizes(models=models, tasks=tasks, items=4)))
+
+
+def test_an_alias_needs_no_other_models_results(growth):
+    def prepare(book, folder, models):
+        scored(book, folder, models=models)
+        return lambda: alias(book, "m1", "renamed", reason="a better name")
+
+    assert growth(prepare, 5, Index, "read", events_read) < 1.5
+
+
+def test_recording_one_tasks_contrasts_needs_no_other_tasks_results(growth):
+    def prepare(book, folder, tasks):
+        scored(book, folder, tasks=tasks)
+        return lambda: record_contrasts(book, ref="m0", where={"task": "t1"})
+
+    assert growth(prepare, 10, Index, "read", events_read) < 1.5
+
+
+def test_a_fix_and_its_withdrawal_need_no_other_tasks_results(growth):
+    def prepare(book, folder, tasks):
+        scored(book, folder, tasks=tasks)
+
+        def work():
+            fix, *_ = amend_items(book, task="t1", drop=["2"], code="c", reason="ambiguous", list_fixes=True)
+            book.retract(fix.id, reason="it was clear")
+
+        return work
+
+    assert growth(prepare, 10, Index, "read", events_read) < 1.5
+
+
+def test_one_models_curve_needs_no_other_models_results(growth):
+    def prepare(book, folder, models):
+        import_files(book, inputs.checkpoints(folder / "steps.csv", Sizes(models=models, steps=3, tasks=2)))
+        return lambda: curve(book.view(), models="c1", tasks="u0")
+
+    assert growth(prepare, 5, Index, "read", events_read) < 1.5
+
+
+def test_a_report_assesses_contamination_only_on_the_tasks_that_it_shows(growth, monkeypatch):
+    monkeypatch.setattr("ledger.pages.benchmarks._MOST_IN_A_REPORT", 4)
+
+    def prepare(book, folder, tasks):
+        scored(book, folder, tasks=tasks)
+        return lambda: Report(book.view())
+
+    assert growth(prepare, 3, Scans, "assess") == 1

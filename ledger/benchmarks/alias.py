@@ -1,10 +1,12 @@
 """Renaming a model. The results keep the name that they were recorded with, and each view applies its aliases."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ledger.benchmarks.models import Models
 from ledger.benchmarks.records import Alias
+from ledger.benchmarks.result import Result
 from ledger.benchmarks.variants import Variant, selected
 from ledger.core import Appended, Ledger
 from ledger.errors import BadUsage, Refused
@@ -24,10 +26,9 @@ def alias(book: Ledger, old: str, new: str, *, reason: str, dry_run: bool = Fals
     with book.transaction(dry_run=dry_run, create=False):
         view = book.view()
         models = Models(view)
-        known = {name for result in models.results() for name in models.names_of(Variant.of(result))}
-        known |= set(map(models.current, known))
+        known = _names(models, models.results(models.stored_as([old, new])))
         if not selected(old, known):
-            models.require(old, known)
+            models.require(old, _names(models, models.results()))
         scope = models.scope(old, known)
         held = models.aliases.get(scope)
         if old == new:
@@ -40,6 +41,12 @@ def alias(book: Ledger, old: str, new: str, *, reason: str, dry_run: bool = Fals
         last = view.horizon.current(view.history(record))
         links = {"replaces": [view.events([last.position])[0].id]} if last else {}
         return book.append(fields_of(record) | {"reason": reason} | links | clock, anew=True)
+
+
+def _names(models: Models, results: Iterable[Result]) -> set[Variant]:
+    """Those that their models have or had."""
+    known = {name for one in set(map(Variant.of, results)) for name in models.names_of(one)}
+    return known | set(map(models.current, known))
 
 
 def _target(new: str, known: set[str]) -> Fields:

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ledger.benchmarks.amendments.edits import Draft, NoScore, append_drafts
-from ledger.benchmarks.amendments.fixes import Fixes, HeldFix, can_be_patched
+from ledger.benchmarks.amendments.fixes import Fixes, HeldFix, can_be_patched, on_tasks_or_groups
 from ledger.benchmarks.amendments.patches import Change, Target
 from ledger.benchmarks.amendments.targets import give_scores, targets_of
 from ledger.benchmarks.cells import grouped, held_cells
@@ -164,17 +164,18 @@ def _separate(changes: Sequence[Change]) -> list[Change]:
 
 def _drafts(view: View, id: str | None, task: str | None) -> tuple[list[Draft], list[Draft]]:
     """The results named, and the others that hold the same items: groups and their subtasks."""
-    results = list(view.state(Result))
     if id is not None:
         asked = view.find(id)[0].record
+        results = list(view.state(Result, task=asked.task)) if isinstance(asked, Result) else []
         named = [result for result in results if result.id == id]
         if not named:
-            now = [result.id for result in results if isinstance(asked, Result) and result.cell == asked.cell]
+            now = [result.id for result in results if result.cell == asked.cell]
             raise Refused(f"{id} is not the current version of a result" + (f": name {now[0]}" if now else ""))
     else:
+        results = list(on_tasks_or_groups(view, [task or ""]))
         named = [result for result in results if result.task == task or task in result.subtasks]
         if not named:
-            known = sorted({result.task for result in results})
+            known = sorted({result.task for result in view.state(Result)})
             raise Refused(f"no result is on the task {task!r}. {suggestion(task or '', known)}")
         named = [result for result in named if result.task == task] or named
         # The others are flagged as unamended wherever they are shown.
@@ -185,7 +186,7 @@ def _drafts(view: View, id: str | None, task: str | None) -> tuple[list[Draft], 
     leaves, tasks = {leaf for result in named for leaf in result.leaves}, {result.task for result in named}
     related = [
         result
-        for result in filter(can_be_patched, results)
+        for result in filter(can_be_patched, on_tasks_or_groups(view, leaves))
         if result.task not in tasks and not leaves.isdisjoint(result.leaves)
         if task or (result.run and _run(result) == _run(named[0]))
     ]

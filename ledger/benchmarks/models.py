@@ -1,7 +1,7 @@
 """The models of a view: what each is called there, after aliases, and which of them a name selects."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -33,6 +33,16 @@ class Models:
         """The results as they are stored. All of them are read only once, since labels need them too."""
         self._is_all_read |= not conditions
         return self._view.state(Result, conditions) if conditions else self._all
+
+    def results_with(self, conditions: Conditions) -> State[Result]:
+        """The results that meet the conditions, and all the others too if those have been read anyway."""
+        return self._all if self._is_all_read else self.results(conditions)
+
+    def stored_as(self, names: Sequence[str]) -> Conditions:
+        """Conditions that hold of all results of the models that these names or labels may select."""
+        if self.aliases or not names:
+            return {}
+        return {"model": [name[:at] for name in names for at, mark in enumerate(f"{name}@") if mark in "@+"]}
 
     def current(self, one: Variant) -> Variant:
         """A variant as this view calls it."""

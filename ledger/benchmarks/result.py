@@ -73,6 +73,11 @@ def patched_on(task: str) -> str:
     return f"patched on {task}"
 
 
+def group_of(task: str) -> str:
+    """The mark of the results that have a task among their subtasks."""
+    return f"group of {task}"
+
+
 def complete_cell(fields: Fields) -> None:
     """Split a metric such as `acc,none` from its filter, spell out the protocol, and mark a synthetic origin."""
     metric = fields.get("metric")
@@ -274,7 +279,7 @@ class Result(Contender, tag="result", kw_only=True, frozen=True):
         # Release 0.1.0 recorded no harness, and kept a log's id as the name of its run.
         own = self.model_on_task if self.is_placeholder else self.log_id or (None if self.harness else self.run)
         is_patched = any(patch.task for patch in self.patches)
-        return tuple(filter(None, {own, patched_on(self.task) if is_patched else None}))
+        return tuple(filter(None, {own, patched_on(self.task) if is_patched else None, *map(group_of, self.subtasks)}))
 
     @property
     def model_on_task(self) -> str:

@@ -1,7 +1,8 @@
 """Listing runs, with the settings that tell them apart."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -11,12 +12,14 @@ from ledger.benchmarks.models import Models
 from ledger.benchmarks.result import Result
 from ledger.benchmarks.run_index import Run, Runs
 from ledger.benchmarks.settings import parts_of
+from ledger.bulk import collector_paused
 from ledger.core import Answer, View
 from ledger.errors import counted, listing
 from ledger.options import takes
 
 _FIELDS = ("revision", "shots", "limit", "protocol")
 _MOST_VALUES = 3
+_setting_fields = attrgetter("variant", "setup", *_FIELDS)
 
 
 class RunRow(Struct, frozen=True):
@@ -40,6 +43,7 @@ class RunRow(Struct, frozen=True):
 
 
 @takes(WhereOptions)
+@collector_paused()
 def runs(view: View, options: WhereOptions) -> Answer[RunRow]:
     """List the runs by their own time, oldest first. `where` selects results, and so the runs that gave them."""
     models = Models(view)
@@ -72,19 +76,21 @@ def _row(run: Run, results: list[Result], settings: str | None) -> RunRow:
     )
 
 
-def _settings(result: Result) -> set[str]:
-    fields = {f"{name}={value}" for name in _FIELDS if (value := getattr(result, name)) is not None}
-    return {*fields, *parts_of(result.variant), *parts_of(result.setup)}
+def _settings(variant: str | None, setup: str | None, *values: object) -> frozenset[str]:
+    fields = (f"{name}={value}" for name, value in zip(_FIELDS, values, strict=True) if value is not None)
+    return frozenset((*fields, *parts_of(variant), *parts_of(setup)))
 
 
 def _telling_settings(parts: Sequence[list[Result]]) -> list[str | None]:
     """Tasks differ from each other in many settings, so each is compared only with itself in the other runs."""
-    per_run: list[dict[tuple[object, ...], set[str]]] = []
-    shared: dict[tuple[object, ...], set[str]] = {}
+    per_run: list[dict[object, frozenset[str]]] = []
+    shared: dict[object, frozenset[str]] = {}
+    settings_of = cache(_settings)
     for results in parts:
-        own: dict[tuple[object, ...], set[str]] = defaultdict(set)
+        own: dict[object, frozenset[str]] = {}
         for result in results:
-            own[result.task, result.metric, result.filter] |= _settings(result)
+            question, settings = (result.task, result.metric, result.filter), settings_of(*_setting_fields(result))
+            own[question] = own[question] | settings if question in own else settings
         per_run.append(own)
         shared |= {question: settings & shared.get(question, settings) for question, settings in own.items()}
     return [_text({part for question in own for part in own[question] - shared[question]}) for own in per_run]

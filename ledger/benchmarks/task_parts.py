@@ -23,7 +23,8 @@ class _Run(OfModel, Protocol):
 def shared_parts(results: Iterable[_Run]) -> dict[str, frozenset[str]]:
     """For each task that was run, the parts of a variant that a task can set and that all its runs have."""
     runs = grouped((result for result in results if result.state in ("ok", "failed")), lambda result: result.task)
-    return {task: frozenset.intersection(*map(_task_parts, own)) for task, own in runs.items()}
+    variants = {task: {result.variant for result in own} for task, own in runs.items()}
+    return {task: frozenset.intersection(*map(_task_parts, own)) for task, own in variants.items()}
 
 
 def headings_of(entries: Sequence[_Run], labels: list[str]) -> list[str]:
@@ -42,19 +43,20 @@ def across_tasks(entries: Sequence[_Run]) -> Callable[[_Run], Variant]:
     """Gives an entry's variant without what its task brought: the settings that vary in no task of the model."""
     varied: dict[tuple[str, str | None], set[str]] = {}
     for (model, revision, _), own in grouped(entries, lambda one: (one.model, one.revision, one.task)).items():
-        parts = list(map(_task_parts, own))
+        parts = [_task_parts(entry.variant) for entry in own]
         differing = frozenset.union(*parts) - frozenset.intersection(*parts)
         varied.setdefault((model, revision), set()).update(part.partition("=")[0] for part in differing)
 
     def whole(entry: _Run) -> Variant:
         kept = varied.get((entry.model, entry.revision), ())
-        return _without(entry, frozenset(part for part in _task_parts(entry) if part.partition("=")[0] not in kept))
+        brought = (part for part in _task_parts(entry.variant) if part.partition("=")[0] not in kept)
+        return _without(entry, frozenset(brought))
 
     return whole
 
 
-def _task_parts(entry: _Run) -> frozenset[str]:
-    return frozenset(part for part in parts_of(entry.variant) if part.partition("=")[0] in _SET_BY_TASKS)
+def _task_parts(variant: str | None) -> frozenset[str]:
+    return frozenset(part for part in parts_of(variant) if part.partition("=")[0] in _SET_BY_TASKS)
 
 
 def _without(entry: _Run, parts: frozenset[str]) -> Variant:

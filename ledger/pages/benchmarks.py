@@ -1,6 +1,6 @@
 """Benchmark results: the ranked models of a task or a suite, and the other tasks."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import asdict, replace
 
@@ -70,33 +70,35 @@ def _ranked(view: View, choice: Choice) -> list[Panel]:
     standings = leaderboard(view, protocol=choice.protocol, suite=choice.suite, where=where)
     if not standings:
         return [no_results(view, "Ranked models").showing(standings)]
-    scans: dict[str, str] = {}
-    if not choice.suite:
-        scans = {each.id: each.contamination for each in contamination(view, protocol=choice.protocol, where=where)}
-    rankings = _Rankings(catalogue, choice, scans)
-    first, *others = rankings.panels(standings)
+    first, *others = _Rankings(view, catalogue, choice).panels(standings)
     return [replace(first, notes=[*standings.notes, *first.notes]), *others]
 
 
 class _Rankings:
     """A table for each task, metric and setup, since only those results are ranked against each other."""
 
-    def __init__(self, catalogue: Catalogue, choice: Choice, scans: Mapping[str, str]) -> None:
-        self._catalogue, self._choice, self._scans = catalogue, choice, scans
+    def __init__(self, view: View, catalogue: Catalogue, choice: Choice) -> None:
+        self._view, self._catalogue, self._choice = view, catalogue, choice
+        self._scans: dict[str, str] = {}
 
     def panels(self, standings: Sequence[Standing]) -> list[Panel]:
         contests = sorted(grouped(standings, contest_of).values(), key=lambda own: (own[0].task, -_n_values(own)))
         has_providers = len({one.provider for one in standings}) > 1
-        panels, room = [], _MOST_IN_A_REPORT
+        listed, room = [], _MOST_IN_A_REPORT
         for own in contests:
             found = [one for one in own if is_found(self._choice, one.task, self._label(one))]
             shown = found[: room if self._choice.in_report else self._choice.offset + _MOST_MODELS]
             if shown:
-                panels.append(self._panel(_title(own[0], has_providers), own, len(found), shown))
+                listed.append((own, len(found), shown))
                 room -= len(shown)
-        if not panels:
+        if not listed:
             empty = f"The search hides all {counted(len(standings), 'result')} of {text(standings[0].task)}."
             return [Panel(title="Ranked models", empty=empty)]
+        if not self._choice.suite:
+            where = self._choice.conditions | {"task": sorted({own[0].task for own, _, _ in listed})}
+            scanned = contamination(self._view, protocol=self._choice.protocol, where=where)
+            self._scans = {each.id: each.contamination for each in scanned}
+        panels = [self._panel(_title(own[0], has_providers), own, n_found, shown) for own, n_found, shown in listed]
         left_out = [] if room else first_of(_MOST_IN_A_REPORT, len(standings), "results")
         return [replace(panels[0], about=_ABOUT, notes=[*panels[0].notes, *left_out]), *panels[1:]]
 

@@ -13,7 +13,7 @@ from ledger.records import decode_events
 from ledger.store import Database, EventStore, Head
 
 # Raise this when a projection's tables or meaning change. Older ones are then rebuilt on first use.
-LAYOUT = 14
+LAYOUT = 15
 ROWS, COLUMNS, TREE = "rows", "columns", "tree"
 FEWEST_IN_SEGMENT = 1_000
 

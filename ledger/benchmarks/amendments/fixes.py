@@ -1,7 +1,7 @@
 """A task's fixes stand: they reach later runs that hold the same faulty item, until they are retracted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,8 +12,8 @@ from ledger.benchmarks.amendments.applied import applied_patches
 from ledger.benchmarks.amendments.edits import Draft, append_drafts
 from ledger.benchmarks.amendments.patches import Target
 from ledger.benchmarks.records import Fix
-from ledger.benchmarks.result import Patch, Result
-from ledger.core import Appended, Ledger, View
+from ledger.benchmarks.result import Patch, Result, group_of
+from ledger.core import Appended, Ledger, State, View
 from ledger.errors import LedgerError, listing, located
 from ledger.projections import Version
 from ledger.records import CLOCK_FIELDS, Event, timestamp
@@ -72,6 +72,12 @@ class Fixes:
         draft = Draft(view, result)
         lacking = (fix for fix in self.of(result) if result.value is not None and not draft.has(fix.patch))
         return [fix.patch for fix in lacking if not fix.targets or _needs(draft, fix.targets_for(result))]
+
+
+def on_tasks_or_groups(view: View, tasks: Collection[str]) -> State[Result]:
+    """The results on these tasks, and on each task that has ever had one of them as a subtask."""
+    groups = view.events((version.position for version in view.marked(Result, map(group_of, tasks))), Result)
+    return view.state(Result, task={*tasks, *(event.record.task for event in groups)})
 
 
 def can_be_patched(result: Result) -> bool:
@@ -138,7 +144,8 @@ def check_version(view: View, id: str) -> None:
     if event.operation not in ("retract", "correct"):
         return
     fix, book = event.record, Ledger.of(view)
-    found = [(held.record, version) for held, version in view.state(Result).found if fix.task in held.record.leaves]
+    near = on_tasks_or_groups(view, [fix.task]).found
+    found = [(held.record, version) for held, version in near if fix.task in held.record.leaves]
     if event.operation == "correct":
         _amend(book, Fixes(view, (result for result, _ in found)), found)
         return

@@ -86,6 +86,7 @@ class _RecordOptions(CompareOptions, frozen=True, kw_only=True):
 
 
 @takes(CompareOptions)
+@collector_paused()
 def compare(view: View, options: CompareOptions) -> Answer[PairedTest]:
     """Contrast `models` with `ref`, or all pairs, or the members of a declared `family`. Nothing is written.
 
@@ -94,8 +95,7 @@ def compare(view: View, options: CompareOptions) -> Answer[PairedTest]:
     """
     judge = Judge(view)
     if options.ref_run is None:
-        with collector_paused():
-            return _answer(judge, _computed(judge, options))
+        return _answer(judge, _computed(judge, options))
     paired = pair_runs(
         view,
         options,

@@ -119,7 +119,9 @@ class Judge:
 
     @cached_property
     def holders(self) -> dict[str, Result]:
-        state = self.models.results()
+        """By fingerprint, at least those that a recorded contrast could be of. A suite's can be on any task."""
+        has_suites = any(contrast.suite for contrast in self.recorded)
+        state = self.models.results_with({} if has_suites else {"task": sorted({one.task for one in self.recorded})})
         aside = displaced(self.view, self.models, state)
         return {result.fingerprint(): result for result in state if not result.rerun and result.id not in aside}
 

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any, Self
 
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from ledger.asof import conditions_of
+from ledger.asof import Conditions, conditions_of
 from ledger.benchmarks.cells import Cell, grouped, held_cells, under_protocol
 from ledger.benchmarks.directions import unknown_direction_notes
 from ledger.benchmarks.models import Models
@@ -89,33 +90,47 @@ class CurveOptions(SuiteOptions, frozen=True, kw_only=True):
 
 
 class _Checkpoints:
-    """Which steps each model has, and which models each task, whatever the question selects."""
+    """Which steps each model has, and which models each task, among the results that meet `conditions`."""
 
-    def __init__(self, view: View, models: Models) -> None:
-        state = models.results()
-        if "result" not in view.types() or state.has_few_facts:
-            stored = {(one.model, one.revision, one.variant, one.task) for one in state}
-        else:
-            stored = set(view.timeline("result").current(["model", "revision", "variant", "task"]).unique().rows())
-        self.tasks = {row[3] for row in stored}
-        self.variants: set[Variant] = set()
+    def __init__(self, view: View, models: Models, conditions: Conditions) -> None:
+        self._view, self._models, self._conditions = view, models, conditions
+        self._state = models.results(conditions)
+        self.tasks = {task for (task,) in self._distinct("task")}
+        self.variants = {models.current(Variant(*names)) for names in self._distinct(*Variant._fields)}
         self.steps: dict[Variant, set[int]] = {}
-        self.pairs: set[tuple[Variant, str]] = set()
-        for names, rows in grouped(stored, lambda row: row[:3]).items():
-            one = models.current(Variant(*names))
-            self.variants.add(one)
+        for one in self.variants:
             if (step := step_in(one.revision)) is not None:
-                trained = one._replace(revision=None)
-                self.steps.setdefault(trained, set()).add(step)
-                self.pairs.update((trained, row[3]) for row in rows)
+                self.steps.setdefault(one._replace(revision=None), set()).add(step)
 
-    def require(self, models: Models, options: CurveOptions) -> None:
+    def _distinct(self, *columns: str) -> set[tuple[Any, ...]]:
+        if "result" not in self._view.types() or self._state.has_few_facts:
+            return {tuple(getattr(result, name) for name in columns) for result in self._state}
+        frame = self._view.timeline("result").current(columns, where=self._conditions)
+        return set(frame.select(columns).unique().rows())
+
+    def pairs(self) -> set[tuple[Variant, str]]:
+        """Each model that has steps, with each task on which it has some."""
+        named = (
+            (self._models.current(Variant(*names)), task) for task, *names in self._distinct("task", *Variant._fields)
+        )
+        return {(one._replace(revision=None), task) for one, task in named if step_in(one.revision) is not None}
+
+    def require(self, models: Models, options: CurveOptions) -> Self:
         """Refuse a model or task that no result has."""
         for name in options.models:
             models.require(name, self.variants)
         for task in options.tasks:
             if task not in self.tasks:
                 raise Refused(f"no result here is of the task {task!r}. {suggestion(task, sorted(self.tasks))}")
+        return self
+
+
+def _checkpoints(view: View, models: Models, options: CurveOptions) -> _Checkpoints:
+    """Those of the chosen models. The others are read only where these lack something that the options name."""
+    if conditions := models.stored_as(options.models):
+        with suppress(Refused):
+            return _Checkpoints(view, models, conditions).require(models, options)
+    return _Checkpoints(view, models, {}).require(models, options)
 
 
 @takes(CurveOptions)
@@ -126,7 +141,7 @@ def curve(view: View, options: CurveOptions) -> Answer[CurvePoint]:
     A curve is one model and variant, on one task, metric and setup.
     """
     models = Models(view)
-    checkpoints = _Checkpoints(view, models)
+    checkpoints = _checkpoints(view, models, options)
     cells, notes = _selected(view, models, checkpoints, options)
     curves = _curves(cells)
     placed = places(own for _, own in curves)
@@ -150,7 +165,6 @@ def _selected(
     view: View, models: Models, checkpoints: _Checkpoints, options: CurveOptions
 ) -> tuple[list[Cell], list[str]]:
     """The cells to draw, and notes on all that is left out."""
-    checkpoints.require(models, options)
     suite = None if options.suite is None else suite_named(view, options.suite)
     named = [member.task for member in suite.tasks] if suite else options.tasks
     chosen = {"model": options.models, "task": named, "metric": options.metrics}
@@ -158,7 +172,7 @@ def _selected(
     notes: list[str] = []
     is_whole = not conditions and not options.run
     # Where the keys alone can say which tasks are wanted, the others are never read.
-    if is_whole and (tasks := _widest(checkpoints.pairs, options.most, notes)):
+    if is_whole and (tasks := _widest(checkpoints.pairs(), options.most, notes)):
         conditions["task"] = tasks
     held, reruns, unseen = held_cells(view, conditions, models, options.run)
     reported = under_protocol(held, options.protocol)
