@@ -44,6 +44,8 @@ class Reporter:
         self._clock, self._processor = clock, processor
         self._started = self._last_line = clock()
         self._used = processor()
+        # Asked once: while a bar shows, standard error is rich's proxy, which some versions call no terminal.
+        self._is_terminal = sys.stderr.isatty()
         self._open: list[_Work] = []
         self._bars: Progress | None = None
         self._lock = threading.Lock()
@@ -63,7 +65,7 @@ class Reporter:
     def tick(self) -> None:
         with self._lock:
             now = self._clock()
-            if sys.stderr.isatty() and self._open:
+            if self._is_terminal and self._open:
                 self._draw_bars(now)
                 self._last_line = now
             elif now - self._last_line >= min(max((now - self._started) / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE):
@@ -74,7 +76,7 @@ class Reporter:
         is_busy = used - self._used > _LEAST_BUSY_SHARE * (now - self._last_line)
         self._last_line, self._used = now, used
         # At a terminal, an idle command is waiting for its user, who is typing or is reading in a pager.
-        if is_busy or not sys.stderr.isatty():
+        if is_busy or not self._is_terminal:
             doing = "; ".join(map(str, self._open)) or "Still working"
             sys.stderr.write(f"{doing} (after {now - self._started:,.0f} s)\n")
             sys.stderr.flush()
