@@ -201,8 +201,9 @@ class Cases:
         column = newest.variable if newest.variable in frame.columns else round_.variable or ROUND_FIELD
         if column not in frame.columns:
             frame = frame.with_columns(pl.lit(round_id).alias(column))
-        other_round = frame.filter(pl.col(column).ne_missing(round_id))
-        refuse_rows(other_round, f"{column} is not {round_id}, the round in the file's name")
+        if not (frame[column] == round_id).all(ignore_nulls=False):
+            other_round = frame.filter(pl.col(column).ne_missing(round_id))
+            refuse_rows(other_round, f"{column} is not {round_id}, the round in the file's name")
         targets = round_.targets
         frame = with_task(frame, targets)
         refuse_unknown_target(frame, list(targets))

@@ -12,6 +12,7 @@ from msgspec import Struct
 from ledger.backup.mirror import start_as_private_as
 from ledger.backup.redact import redact
 from ledger.backup.restore import restore
+from ledger.bulk import batched
 from ledger.core import Ledger
 from ledger.errors import CheckFailed, Refused
 from ledger.integrity import BadEvent, ChainCheck
@@ -53,9 +54,7 @@ class _Prefix:
         return next((event[2] for event in self._pages.events() if event[0] == position), None)
 
     def scan(self, after: int, until: int) -> Iterator[list[StoredEvent]]:
-        events = islice(self._pages.events(), after, until)
-        while batch := list(islice(events, BATCH)):
-            yield batch
+        return batched(islice(self._pages.events(), after, until), BATCH)
 
 
 def recover(book: Ledger, new: str | os.PathLike[str]) -> Recovered:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import partial
 from importlib import import_module
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self, overload
 
 from msgspec.structs import replace
 
-from ledger.bulk import collector_paused
+from ledger.bulk import batched, collector_paused
 from ledger.core.file import LedgerFile
 from ledger.core.ledger_clock import time_to_set
 from ledger.core.view import View
@@ -186,7 +186,7 @@ class Ledger:
     @staticmethod
     def _requests(records: Iterator[RecordLike], place: Place) -> Iterator[list[Request]]:
         done = 0
-        while given := list(islice(records, RECORDS_AT_ONCE)):
+        for given in batched(records, RECORDS_AT_ONCE):
             requests: list[Request] = []
             try:
                 for record in given:

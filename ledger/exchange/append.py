@@ -3,12 +3,12 @@
 import io
 import json
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
 from typing import IO, Any
 
 import msgspec
 from msgspec import Struct
 
+from ledger.bulk import batched
 from ledger.core import (
     MAX_EVENT_BYTES,
     RECORDS_AT_ONCE,
@@ -31,8 +31,7 @@ def append_lines(
     book: Ledger, stream: IO[bytes], name: str | None = None, *, zone: str | None = None, dry_run: bool = False
 ) -> list[Appended]:
     """Append every line of a stream as one transaction. With a file's `name`, each record remembers its line."""
-    lines = _one_object_each(_text_lines(stream))
-    texts = iter(lambda: list(islice(lines, RECORDS_AT_ONCE)), [])
+    texts = batched(_one_object_each(_text_lines(stream)), RECORDS_AT_ONCE)
     chunks = (_Lines(each, number * RECORDS_AT_ONCE + 1, name, zone) for number, each in enumerate(texts))
     with located(name or "standard input"):
         return append_chunks(book, chunks, dry_run=dry_run)

@@ -6,11 +6,12 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from ledger.bulk import batched
 from ledger.errors import Unavailable
 from ledger.store.forks import after_fork, locked_by_parent, open_transactions, this_thread
 
@@ -159,8 +160,7 @@ class Database:
     def insert(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         """`sql` ends in one row's VALUES. Many rows to a statement take half the time of one each."""
         start, _, marks = sql.rpartition("VALUES ")
-        rows = iter(rows)
-        while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        for batch in batched(rows, _ROWS_AT_ONCE):
             self.query(f"{start}VALUES {', '.join([marks] * len(batch))}", list(chain.from_iterable(batch)))
 
     def fill_blob(self, table: str, column: str, content: bytes) -> None:

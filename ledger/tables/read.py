@@ -105,8 +105,8 @@ class Table:
         with located(f"column {cells.name!r}"):
             text = _as_text(cells)
             # A column has few distinct values, so they are judged once each, and most columns need no change.
-            distinct = text.unique().drop_nulls().to_list()
-            present = [value for value in distinct if value not in missing]
+            distinct = text.unique().to_list()
+            present = [value for value in distinct if value is not None and value not in missing]
             iso = self._respelled_dates(text, present) if dates else {}
         spelled = ((value, iso.get(value) or self._as_meant(value)) for value in present)
         changes: dict[str, str | None] = {

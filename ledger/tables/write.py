@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from operator import itemgetter
 from typing import Any, TextIO
 
 import msgspec
+
+from ledger.bulk import batched
 
 Rows = Sequence[dict[str, Any]]
 
@@ -53,9 +55,7 @@ def spreadsheet_text(value: object) -> str:
 
 
 def in_batches(rows: Iterable[dict[str, Any]]) -> Iterator[Rows]:
-    rows = iter(rows)
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        yield batch
+    return batched(rows, _ROWS_AT_ONCE)
 
 
 def write_csv(

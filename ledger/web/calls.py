@@ -5,7 +5,6 @@ import os
 import tempfile
 from collections.abc import Callable, MutableMapping
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from ledger.asof import Comparison, Comparisons
+from ledger.bulk import batched
 from ledger.core import Answer, Ledger, Receipt, SqlAllowance, Streamed, View, sql_allowance
 from ledger.errors import BadUsage, Conflict, LedgerError, Unavailable, as_unavailable
 from ledger.options import interface, spelled
@@ -34,8 +34,7 @@ def _table(answer: Answer[Any]) -> tuple[list[str], list[bytes]]:
     """Each batch of rows is encoded by itself, so that neither side holds a long answer as objects."""
     columns, rows = answer.stream() if isinstance(answer, Streamed) else answer.table()
     cells = ([row[name] for name in columns] for row in rows)
-    batches = iter(lambda: list(islice(cells, _ROWS_AT_ONCE)), [])
-    return columns, list(map(codec.encode, batches))
+    return columns, list(map(codec.encode, batched(cells, _ROWS_AT_ONCE)))
 
 
 _PARTS: dict[str, Callable[[Answer[Any]], object]] = {
