@@ -1,6 +1,8 @@
 """What may be appended: ids, clocks, links, repeats, and the order of a fact's versions."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -142,6 +144,14 @@ def _last_live(history: list[Version], end: int | None = None) -> Version | None
 def _same_record(stored: Record, given: Record) -> bool:
     """Where a record was read from is no part of it: the same line in another file is a repeat."""
     return stored == replace(given, id=given.id or stored.id, source=stored.source, row=stored.row)
+
+
+def load_rivals(records: Iterable[Record | None], keys: Iterable[str], batch: IndexBatch) -> None:
+    """Fetch in bulk what `contend` will ask about these records."""
+    pairs = zip(records, keys, strict=True)
+    held = [(key, key_of(one.set_aside())) for one, key in pairs if isinstance(one, Contender) and batch.history(key)]
+    batch.load(wanted := list(chain.from_iterable(held)))
+    batch.load_events(version.position for key in wanted for version in batch.history(key))
 
 
 def contend(entry: Entry, history: list[Version], batch: IndexBatch) -> Event[Any] | Entry | None:

@@ -10,7 +10,7 @@ from msgspec.structs import astuple, force_setattr, replace
 from ledger.core.write.entries import Entry, Request, entry_of, retraction_of
 from ledger.core.write.manual_edits import restatement, standing_edit
 from ledger.core.write.revivals import is_struck_out, struck_out, with_heirs, with_revival
-from ledger.core.write.rules import WriteRules, check_token_may_write, contend
+from ledger.core.write.rules import WriteRules, check_token_may_write, contend, load_rivals
 from ledger.core.write.spellings import Spellings
 from ledger.errors import Refused
 from ledger.projections import Index, IndexBatch, Version, predecessor
@@ -84,6 +84,7 @@ class Writer:
         keys = [key_of(request.record) if request.record else "" for request in requests]
         self._respell(requests, keys, place)
         batch.load(keys=(*keys, *(key_of(batch.event(position).record) for position in revised)))
+        load_rivals((request.record for request in requests), keys, batch)
         if vintages:  # A new vintage will most likely name its fact's last version.
             batch.load_events(history[-1].position for key in keys if (history := batch.history(key)))
         results: list[Appended] = []
