@@ -8,9 +8,12 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
+import polars as pl
+
 from tests.timings import release
 from tests.timings.harness import Measured, ledger_process, process
 
+TASK = "wk inc flu hosp"
 TEXT = ("location", "output_type_id", "horizon", "output_type", "target", "reference_date", "target_end_date")
 
 
@@ -30,9 +33,19 @@ def run(folder, scale):
     yield Measured("All FluSight: import", taken, {"0.1.0": before}, peak, sizes)
     for name, load in loads.items():
         yield Measured("All FluSight: import", taken, {name: load})
+    outcomes = admissions(Path(clone), folder / "admissions.csv")
+    ledger_process("import", db, *outcomes)
+    process(release.command("import", old, *outcomes))
     for command in ("score", "verify"):
         (taken, peak), (before, peak_before) = ledger_process(command, db), process(release.command(command, old))
         yield Measured(f"All FluSight: `{command}`", taken, {"0.1.0": before}, peak, f"0.1.0: {peak_before:,.0f} MB")
+
+
+def admissions(clone, path):
+    """The arguments that import the hub's table of admissions, so that `score` has outcomes in any clone."""
+    table = pl.read_csv(clone / "target-data" / "target-hospital-admissions.csv", infer_schema=False)
+    table.select("location", "value", target=pl.lit(TASK), target_end_date="date").write_csv(path)
+    return path, "--type", "outcome", "--task", TASK, "--case", "target,location,target_end_date", "--value", "value"
 
 
 def with_bytes_written(command):
