@@ -25,7 +25,8 @@ def run(folder, scale):
         name: process([sys.executable, "-m", __name__, way, clone, folder / f"{way}.duckdb"])[0]
         for name, way in (("DuckDB's load", "detected"), ("DuckDB, told each file's columns", "told"))
     }
-    (before, _), written_before = with_bytes_written(release.command("import", old, clone))
+    # The release refuses a few misnamed files in the hub's history, and imports the rest.
+    (before, _), written_before = with_bytes_written(release.command("import", old, clone), or_says="files refused")
     (taken, peak), written = with_bytes_written([sys.executable, "-m", "ledger", "import", db, clone])
     sizes = f"{written / 1e9:.1f} GB written for a file of {db.stat().st_size / 1e9:.2f} GB, with "
     sizes += f"{projection_bytes(db) / 1e6:.0f} MB of projections. 0.1.0: {written_before / 1e9:.1f} GB, "
@@ -48,9 +49,9 @@ def admissions(clone, path):
     return path, "--type", "outcome", "--task", TASK, "--case", "target,location,target_end_date", "--value", "value"
 
 
-def with_bytes_written(command):
+def with_bytes_written(command, **settings):
     before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock
-    return process(command), (resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock - before) * 512
+    return process(command, **settings), (resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock - before) * 512
 
 
 def projection_bytes(db):
