@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from ledger import BadUsage, Refused, export, review, stale
 from ledger.benchmarks import Items, alias, compare, curve, declare_suite, leaderboard, record_contrasts, record_result
@@ -167,6 +168,16 @@ def test_a_recorded_contrast_is_reviewed_and_goes_stale(book, change):
     assert (row.id, row.verdict) == (None, "withheld")
     moved = {one.figure: one.after for one in stale(book.view())}
     assert (moved["lower"], moved["verdict"]) == (row.lower, "withheld")
+
+
+def test_a_contrast_of_another_tasks_results_is_stale_whatever_else_is_recorded(book):
+    two_models(book)
+    record_contrasts(book, ref="a")
+    recorded, *_ = book.view().state("contrast")
+    book.append(replace(recorded, id=None, task="misnamed"))
+    for options in ({}, {"suite": "core"}):
+        record_contrasts(book, ref="a", **options)
+        assert [row["task"] for row in book.view().state("contrast").table()[1] if row["stale"]] == ["misnamed"]
 
 
 @pytest.mark.parametrize(

@@ -177,12 +177,16 @@ class Judge:
         """Whether its results no longer hold their cells, or its suite or its scans have changed."""
         if contrast.suite and contrast.suite not in self.suites:
             return True
-        if not all(fingerprint in self.holders for fingerprint in contrast.results):
+        if len(held := self._held(contrast)) < len(contrast.results):
             return True
         if contrast.subset == "full" or contrast.claims or not contrast.results:
             return False
-        own = contrast.results[: len(contrast.results) // 2]
-        return {scan.id for one in own for scan in self.scans.of(self.holders[one])} != set(contrast.scans)
+        return {scan.id for own in held[: len(held) // 2] for scan in self.scans.of(own)} != set(contrast.scans)
+
+    def _held(self, contrast: Contrast) -> list[Result]:
+        """Those of its results that still hold a cell of its task, or of any task if it is a suite's."""
+        held = (self.holders[one] for one in contrast.results if one in self.holders)
+        return [result for result in held if contrast.suite or result.task == contrast.task]
 
     def judge(self, contrasts: Sequence[Contrast], *, current: bool = False) -> list[Judgement]:
         """Adjust each contrast and give its verdict. With `current`, none is taken for stale."""
@@ -226,7 +230,7 @@ class Judge:
 
     def _direction(self, contrast: Contrast) -> bool | None:
         """One that is not recorded was computed in this view, and has its direction."""
-        results = [self.holders[one] for one in contrast.results if contrast.id and one in self.holders]
+        results = self._held(contrast) if contrast.id else []
         return agreed(map(self._directions.of, results)) if results else contrast.higher_is_better
 
     @cached_property
