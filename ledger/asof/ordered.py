@@ -1,7 +1,7 @@
 """Some facts' versions as columns, each fact's together and in order. A column is loaded when first asked for."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain, pairwise
 from typing import Any
@@ -11,6 +11,7 @@ import polars as pl
 from ledger.asof.codes import codes_of, columns_coded_by
 from ledger.asof.comparisons import Comparisons, numbers_among
 from ledger.asof.where import Conditions
+from ledger.bulk import batched
 from ledger.projections import Part
 
 _ORDER = ("_fact", "_issued", "_available")
@@ -85,19 +86,14 @@ class Ordered:
         return pl.DataFrame([found[name] for name in names])
 
 
-def at_positions(parts: list[Part], positions: pl.Series, name: str, dtype: Any) -> pl.Series:
-    """One column of the versions at these positions, which ascend. Few parts are held decoded at a time."""
+def at_positions(parts: list[Part], positions: pl.Series, name: str, dtype: Any) -> Iterator[pl.Series]:
+    """One column of the versions at these ascending positions, part by part, so that few are held decoded."""
     starts = positions.search_sorted(pl.Series([part.span.start for part in parts], dtype=pl.Int64))
     ends = pairwise([*starts, len(positions)])
     holders = {part: positions[start:stop] for part, (start, stop) in zip(parts, ends, strict=True) if start < stop}
-    found = [pl.Series(name, dtype=dtype)]
-    for at in range(0, len(holders), _PARTS_AT_ONCE):
-        some = list(holders)[at : at + _PARTS_AT_ONCE]
-        # The positions that were asked for just before these may have ended in the first part.
-        frames = Part.read(some, {"position": pl.Int64, name: dtype}, resumed=next(iter(holders)))
-        for part, frame in zip(some, frames, strict=True):
-            found.append(frame[name].gather(frame["position"].search_sorted(holders[part])))
-    return pl.concat(found)
+    for some in batched(holders, _PARTS_AT_ONCE):
+        for part, frame in zip(some, Part.read(some, {"position": pl.Int64, name: dtype}), strict=True):
+            yield frame[name].gather(frame["position"].search_sorted(holders[part]))
 
 
 def meeting(conditions: Conditions, schema: pl.Schema) -> list[pl.Expr]:

@@ -1,6 +1,6 @@
 """The rules of `admission`, applied to whole columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import polars as pl
@@ -78,10 +78,17 @@ class Timeline:
             kept.pop(oldest, None)
         return ordered
 
-    def vectors(self, positions: pl.Series) -> pl.Series:
-        """The `_values` at these ascending positions. They are most of a forecast, so ask for few at once."""
-        parts = self._segments.parts(self.layout.type, self._horizon.position)
-        return at_positions(parts, positions, "_values", self._schema["_values"])
+    def vectors(self, positions: pl.Series, size: int) -> Iterator[pl.Series]:
+        """The `_values` at these ascending positions, `size` at a time wherever the segments happen to end."""
+        parts, dtype = self._segments.parts(self.layout.type, self._horizon.position), self._schema["_values"]
+        held = pl.Series("_values", dtype=dtype)
+        for more in at_positions(parts, positions, "_values", dtype):
+            held = pl.concat([held, more])
+            while len(held) >= size:
+                yield held.head(size)
+                held = held.slice(size)
+        if len(held):
+            yield held
 
     def current(self, columns: Sequence[str] | None = None, where: Conditions | None = None) -> pl.DataFrame:
         """The current version of each fact that is not withdrawn, facts in order of arrival."""

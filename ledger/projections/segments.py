@@ -42,16 +42,15 @@ class Part:
         return [name for name in dict.fromkeys(map(self._stored_as, names)) if name in self.names] or ["_fact"]
 
     @staticmethod
-    def read(parts: Sequence["Part"], schema: dict[str, Any], resumed: "Part | None" = None) -> list[pl.DataFrame]:
-        """These columns of each part, decoded on all cores. To go on with a `resumed` one is not to ask again."""
+    def read(parts: Sequence["Part"], schema: dict[str, Any]) -> list[pl.DataFrame]:
+        """These columns of each part, decoded on all cores."""
         kept = {part: part._kept.copy() for part in parts}
         wanted = {part: [name for name in part._needed(schema) if name not in kept[part]] for part in parts}
         queries = {part: pl.scan_parquet(part._parquet).select(new) for part, new in wanted.items() if new}
         for part, frame in zip(queries, pl.collect_all(queries.values()) if queries else (), strict=True):
             kept[part] |= frame.to_dict()
-            if part is not resumed:
-                part._kept |= {name: kept[part][name] for name in part._asked.intersection(wanted[part])}
-                part._asked.update(wanted[part])
+            part._kept |= {name: kept[part][name] for name in part._asked.intersection(wanted[part])}
+            part._asked.update(wanted[part])
         return [part._completed(kept[part], schema) for part in parts]
 
     def _completed(self, decoded: dict[str, pl.Series], schema: dict[str, Any]) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Each paired prediction's own scores, by its output type."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -58,15 +58,19 @@ class Batch(NamedTuple):
 
     @property
     def levels(self) -> Floats:
-        return np.array(self.ids, dtype=np.float64).round(9)
+        return _levels(self.ids)
 
     @property
     def required(self) -> NDArray[np.bool_] | None:
         """Which of the `levels` are scored. None if the task requires one that is not there."""
         if not (self.task and self.task.quantile_levels and self.output_type == "quantile"):
             return np.ones(len(self.ids), dtype=bool)
-        wanted = np.round(self.task.quantile_levels, 9)
-        return np.isin(self.levels, wanted) if np.isin(wanted, self.levels).all() else None
+        wanted, levels = set(_levels(self.task.quantile_levels).tolist()), self.levels.tolist()
+        return np.array([level in wanted for level in levels]) if wanted.issubset(levels) else None
+
+
+def _levels(given: Sequence[str | float]) -> Floats:
+    return np.array(given, dtype=np.float64).round(9)
 
 
 def with_metrics(paired: pl.DataFrame, timeline: Timeline | None = None, how: Rules = Rules()) -> pl.DataFrame:  # noqa: B008
@@ -91,7 +95,8 @@ def with_metrics(paired: pl.DataFrame, timeline: Timeline | None = None, how: Ru
                 # NaN, made by polars so that it takes the memory that pairing has just freed.
                 columns[name] = pl.repeat(None, paired.height, dtype=pl.Float64, eager=True).to_numpy(writable=True)
             columns[name][at] = values
-            fits[at] |= ~np.isnan(values)
+        if scores:
+            fits[at] = ~np.isnan(list(scores.values())).all(axis=0)
     for reason, marked in apart.items():
         if marked.any():
             paired = paired.with_columns(
@@ -118,9 +123,10 @@ def batches(paired: pl.DataFrame, tasks: Mapping[str, Task], timeline: Timeline 
     if timeline:
         rows = rows.gather(paired["position"].gather(rows).arg_sort())
     payload = ("output_type", "_ids", "value", "label", OBSERVED, OBSERVED_LABEL, *(["task"] if tasks else ()))
-    for start in range(0, len(rows), _VECTORS_AT_ONCE):
-        at = rows.slice(start, _VECTORS_AT_ONCE)
-        vectors = timeline.vectors(paired["position"].gather(at)) if timeline else paired["_values"].gather(at)
+    runs = [rows.slice(start, _VECTORS_AT_ONCE) for start in range(0, len(rows), _VECTORS_AT_ONCE)]
+    given = (paired["_values"].gather(at) for at in runs)
+    loaded = timeline.vectors(paired["position"].gather(rows), _VECTORS_AT_ONCE) if timeline else given
+    for at, vectors in zip(runs, loaded, strict=True):
         lengths = vectors.list.len().fill_null(0).cast(pl.Int64)
         numbers = vectors.explode(empty_as_null=False, keep_nulls=False).to_numpy()
         scored = paired.select(payload)[at].with_columns(_row=at, _start=lengths.cum_sum() - lengths, _length=lengths)

@@ -182,9 +182,7 @@ def _means(found: Scored) -> pl.DataFrame:
 
     def total(values: pl.Series) -> Floats:
         # In row order, unlike a parallel group-by, so that the same receipt gives the same last digit.
-        numbers = values.cast(pl.Float64).to_numpy()
-        present = np.where(np.isnan(numbers), 0, numbers) if values.has_nulls() else numbers
-        return np.bincount(entry, present, entries).astype(np.float64)
+        return np.bincount(entry, values.cast(pl.Float64).fill_null(0).to_numpy(), entries).astype(np.float64)
 
     marks = {name: frame[STATUS] == name for name in (*NOT_SCORED, *SET_APART)}
     marks["late"] = frame.select(IS_LATE).to_series()

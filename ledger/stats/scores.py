@@ -40,7 +40,7 @@ def _quantile_bias(levels: Floats, error: Floats) -> Floats:
     weight = 0 if low == high else (0.5 - levels[low]) / (levels[high] - levels[low])
     side = np.sign(error[:, low] + weight * (error[:, high] - error[:, low]))
     # On the outcome's side of the median, the quantiles that reach it are those that are at it or beyond.
-    reaching = (error * side[:, None] <= 0).sum(axis=1)
+    reaching = np.einsum("ij->i", error * side[:, None] <= 0, dtype=np.int64)
     padded = np.concatenate([[0], levels[order], [1]])
     return np.where(side == 0, 0, 1 - 2 * padded[np.where(side > 0, reaching, len(levels) + 1 - reaching)])
 

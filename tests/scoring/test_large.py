@@ -27,7 +27,7 @@ def test_vectors_are_loaded_a_few_at_a_time_and_no_large_column_is_kept(book, db
         monkeypatch.setattr(module, name, 5)
     monkeypatch.setattr(segments, "MOST_EVENTS", 9)
     loaded, load = [], Timeline.vectors
-    monkeypatch.setattr(Timeline, "vectors", lambda self, at: loaded.append(len(at)) or load(self, at))
+    monkeypatch.setattr(Timeline, "vectors", lambda *asked: (loaded.append(len(run)) or run for run in load(*asked)))
     with Ledger(db) as again:
         assert score(again.view()).rows() == expected[0]
         assert loaded == [5, 5, 5, 3]
