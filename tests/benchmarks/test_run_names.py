@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from ledger import BadUsage, Refused, export, import_files
-from ledger.benchmarks import compare, leaderboard, record_result, runs
+from ledger.benchmarks import compare, leaderboard, record_result, runs, summary_table
 from ledger.demo.story import DATA
 from tests.benchmarks.support import scored
 
@@ -36,6 +36,16 @@ def test_runs_go_by_their_own_time_and_any_read_selects_a_rerun(book, tmp_path):
     assert "lm-eval-2026-10-06" not in (tmp_path / "old.csv").read_text()
     with pytest.raises(Refused, match="could mean several runs"):
         leaderboard(book.view(), run="lm-eval")
+
+
+def test_the_summary_tells_a_synthetic_row_from_a_measured_one(book):
+    def table():
+        return summary_table(compare(book.view(), run="latest", ref_run="previous"))
+
+    import_files(book, [MONDAY, TUESDAY])
+    assert "kind" not in table()[0]
+    import_files(book, [MONDAY, TUESDAY], synthetic=True)
+    assert [row["kind"] for row in table()[1] if row["task"] == "carries"] == ["measurement", "synthetic"]
 
 
 def test_a_run_that_repeats_every_figure_is_a_run_and_passes(book, tmp_path):

@@ -15,7 +15,14 @@ from ledger.tables import Bold, markdown_table, markdown_text
 _QUIET = "no clear difference"
 # A pull request makes links and notifications of @name and #12, even when escaped. A space of no width stops that.
 _MENTION = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)")
-_IF_THEY_VARY = {"label": "model", "label_ref": "model_ref", "shots": "shots", "setup_label": "setup"}
+_IF_THEY_VARY = {
+    "label": "model",
+    "label_ref": "model_ref",
+    "shots": "shots",
+    "setup_label": "setup",
+    "protocol": "protocol",
+    "kind": "kind",
+}
 
 
 def summary_table(tests: Sequence[PairedTest], among: Sequence[PairedTest] = ()) -> tuple[list[str], list[Row]]:
