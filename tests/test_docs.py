@@ -7,7 +7,6 @@ import subprocess
 
 import pytest
 
-from ledger.demo.story import DATA
 from tests.support import ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,7 +49,9 @@ def run_page(page, data, folder, monkeypatch):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 @pytest.mark.usefixtures("scripts_on_path")
 def test_examples(page, tmp_path, monkeypatch):
-    run_page(page, DATA, tmp_path / "examples", monkeypatch)
+    # The README's examples follow the whole demo, so they must not clash with what it writes.
+    run("demo", tmp_path / "demo", *["--files-only"] * (page.name != "README.md"))
+    run_page(page, tmp_path / "demo", tmp_path / "examples", monkeypatch)
 
 
 @pytest.mark.slow

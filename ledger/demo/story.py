@@ -53,15 +53,15 @@ FORECASTS = [
 NIGHTLY = [
     Step(
         "Import two nights' synthetic lm-eval logs of one model.",
-        "import nightly.db nightly/monday nightly/tuesday --synthetic",
+        "import gate.db nightly/monday nightly/tuesday --synthetic",
     ),
-    Step("Each is a run, with its own time.", "runs nightly.db"),
+    Step("Each is a run, with its own time.", "runs gate.db"),
     Step(
         "One task is clearly worse, so the gate exits 1.",
-        "compare nightly.db --run latest --ref-run previous --fail-if-worse",
+        "compare gate.db --run latest --ref-run previous --fail-if-worse",
         status=1,
     ),
-    Step("These are the items that flipped.", "items nightly.db --run latest --ref-run previous --changed"),
+    Step("These are the items that flipped.", "items gate.db --run latest --ref-run previous --changed"),
 ]
 
 

@@ -13,7 +13,8 @@ from ledger.errors import CheckFailed
 
 @click.command()
 @click.argument("folder", type=PATH, required=False)
-def demo_command(folder: Path | None) -> None:
+@click.option("--files-only", is_flag=True, help="Only lay out the files that the manual's examples start from.")
+def demo_command(folder: Path | None, files_only: bool) -> None:
     """Build a ledger from small synthetic example files in FOLDER, showing each command as it runs.
 
     \b
@@ -22,6 +23,9 @@ def demo_command(folder: Path | None) -> None:
     """
     stop_reporting()
     folder = lay_out(folder)
+    if files_only:
+        click.echo(f"The example files are in {folder}/. All their data is synthetic.")
+        return
     click.echo(f"All data in this demo is synthetic. The commands run in {folder}/.")
     with chdir(folder):
         for title, steps in CHAPTERS.items():
