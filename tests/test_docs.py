@@ -36,8 +36,8 @@ def run_console(block):
             )
 
 
-def run_page(page, data, folder, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(data, folder))
+def run_page(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
     names = {"__name__": "example"}
     for language, block in blocks(page):
         if language == "python":
@@ -50,8 +50,9 @@ def run_page(page, data, folder, monkeypatch):
 @pytest.mark.usefixtures("scripts_on_path")
 def test_examples(page, tmp_path, monkeypatch):
     # The README's examples follow the whole demo, so they must not clash with what it writes.
-    run("demo", tmp_path / "demo", *["--files-only"] * (page.name != "README.md"))
-    run_page(page, tmp_path / "demo", tmp_path / "examples", monkeypatch)
+    options = [] if page.name == "README.md" else ["--files-only"]
+    run("demo", tmp_path / "examples", *options)
+    run_page(page, tmp_path / "examples", monkeypatch)
 
 
 @pytest.mark.slow
@@ -60,7 +61,7 @@ def test_the_first_releases_examples_still_run(first_release, tmp_path, monkeypa
     pages = [first_release / "README.md", *sorted((first_release / "docs").glob("*.md"))]
     assert sum(bool(blocks(page)) for page in pages) > 10
     for page in pages:
-        run_page(page, first_release / "ledger" / "demo" / "data", tmp_path / page.stem, monkeypatch)
+        run_page(page, shutil.copytree(first_release / "ledger" / "demo" / "data", tmp_path / page.stem), monkeypatch)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
